@@ -1,0 +1,131 @@
+package actors
+
+import "github.com/troupemq/troupe/actors/fault"
+
+// Commands is a batch for one session, which carries them out in order. It is
+// the only thing that a protocol posts to a session, and the session keeps it.
+//
+// A command for a link that has closed is ignored, since it may have crossed
+// the [LinkClosed]. The protocol must not let a peer post without bound: it
+// enforces producer credit and windows before it allocates a message, limits
+// sessions and links, passes on no more [Settle] commands than it has sent
+// deliveries, and merges repeated [Want] and [Credit] commands.
+type Commands []Command
+
+// A Command is one of the types below.
+type Command interface{ command() }
+
+// A LinkID names a producer or consumer. The protocol chooses it, and never
+// uses one twice for the same event recipient.
+type LinkID uint64
+
+// Limits on windows. A larger request is cut down to them.
+const (
+	MaxWindowMessages = 1 << 16
+	MaxWindowBytes    = 64 << 20
+)
+
+// OpenProducer opens a link that sends to Destination. The answer is
+// [LinkOpened] or [LinkClosed]. Commands for the link may follow at once.
+//
+// A producer numbers its messages from 1, and pays [Message.CostBytes] for each
+// out of its credit, which starts at zero and is asked for with [Want].
+type OpenProducer struct {
+	Link        LinkID
+	Destination string
+	// WindowBytes caps the cost of what is unconfirmed plus the unused credit.
+	// A larger message gets its credit when nothing is unconfirmed. 0 picks a default.
+	WindowBytes int64
+	// MaxRate is in messages a second. 0 is no limit.
+	MaxRate float64
+}
+
+// Want gives up a producer's unused credit and asks for more. A producer posts
+// it once when its credit does not cover its next message, and in answer to
+// every [Recall].
+type Want struct {
+	Link LinkID
+	// UsedBytes is the latest GrantedBytes that the producer has seen. All of
+	// that now counts as used.
+	UsedBytes int64
+	// NeedBytes is the cost of the next message, or 0 if there is none.
+	NeedBytes int64
+}
+
+// Publish sends messages that the link's credit covers.
+type Publish struct {
+	Link     LinkID
+	Messages []*Message
+}
+
+// OpenConsumer opens a link that receives from Source. The answer is
+// [LinkOpened] or [LinkClosed]. Commands for the link may follow at once.
+//
+// Its deliveries are tagged from 1. None comes before a [Credit].
+type OpenConsumer struct {
+	Link   LinkID
+	Source string
+	// MaxRate is in messages a second. 0 is no limit.
+	MaxRate float64
+}
+
+// Credit sets a consumer's window, in totals since the link opened. It replaces
+// the last Credit, and may be smaller. Sizes are [Message.SizeBytes].
+type Credit struct {
+	Link LinkID
+	// LimitMessages is the highest tag that may be delivered.
+	LimitMessages uint64
+	// LimitBytes bounds the sum of the deliveries' sizes.
+	LimitBytes int64
+	// TakenBytes is how much the application has taken. When that is all that
+	// was delivered, one message may pass LimitBytes, so that none is too large.
+	TakenBytes int64
+}
+
+// An Outcome is what a consumer made of a delivery.
+type Outcome uint8
+
+// The outcomes. Their values appear in the native protocol.
+const (
+	// Accepted removes the message.
+	Accepted Outcome = iota
+	// Released puts back a message that the application never saw.
+	Released
+	// Failed puts back a message and marks it redelivered.
+	Failed
+)
+
+// Settle applies Outcome to the tags from First to Last that are not settled yet.
+type Settle struct {
+	Link        LinkID
+	First, Last uint64
+	Outcome     Outcome
+	// Request, unless 0, asks for a [Settled]. It must grow with each use on a link.
+	Request uint64
+}
+
+// CloseLink closes a link in good order. [LinkClosed] answers it once every
+// message admitted from a producer, or every settlement by a consumer, is on
+// disk. A producer's messages that still wait for admission are dropped.
+type CloseLink struct {
+	Link LinkID
+	// Seen is the highest tag that a consumer's application has seen. Unsettled
+	// deliveries up to it are Failed, and later ones Released.
+	Seen uint64
+}
+
+// CloseSession closes every link, fails all unsettled deliveries, and ends the
+// session. [SessionClosed] answers it. A protocol that loses its peer posts it too.
+type CloseSession struct {
+	// Err, if any, comes back in the events.
+	Err *fault.Error
+}
+
+func (OpenProducer) command() {}
+func (Want) command()         {}
+func (Publish) command()      {}
+func (OpenConsumer) command() {}
+func (Credit) command()       {}
+func (Settle) command()       {}
+func (CloseLink) command()    {}
+func (CloseSession) command() {}

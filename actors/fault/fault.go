@@ -1,0 +1,66 @@
+// Package fault is the catalogue of errors that a broker reports to its
+// clients. It imports nothing of the broker, so clients can share it.
+package fault
+
+import "fmt"
+
+// A Code is a kind of error. The numbers appear in the native protocol and
+// never change. A Code is itself an error, to serve as the target of errors.Is.
+type Code uint16
+
+// The codes.
+const (
+	Internal      Code = 1
+	Protocol      Code = 2
+	Version       Code = 3
+	InvalidName   Code = 4
+	WrongKind     Code = 5
+	TooLarge      Code = 6
+	InvalidValue  Code = 7
+	LimitExceeded Code = 8
+	Timeout       Code = 9
+	ShuttingDown  Code = 10
+	NotFound      Code = 11
+)
+
+var names = [...]string{
+	Internal:      "internal error",
+	Protocol:      "protocol error",
+	Version:       "unsupported protocol version",
+	InvalidName:   "invalid name",
+	WrongKind:     "wrong kind of destination",
+	TooLarge:      "too large",
+	InvalidValue:  "invalid value",
+	LimitExceeded: "limit exceeded",
+	Timeout:       "timed out",
+	ShuttingDown:  "broker is shutting down",
+	NotFound:      "not found",
+}
+
+func (c Code) Error() string {
+	if int(c) < len(names) && names[c] != "" {
+		return names[c]
+	}
+	return fmt.Sprintf("error %d", uint16(c))
+}
+
+// An Error is a Code with the particulars: the cause, the limit and the fix.
+type Error struct {
+	Code   Code
+	Detail string
+}
+
+// New returns an Error whose Detail is formatted as by fmt.Sprintf.
+func New(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string {
+	if e.Detail == "" {
+		return e.Code.Error()
+	}
+	return e.Code.Error() + ": " + e.Detail
+}
+
+// Unwrap returns the Code.
+func (e *Error) Unwrap() error { return e.Code }

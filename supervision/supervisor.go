@@ -1,0 +1,140 @@
+package supervision
+
+import (
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+const (
+	firstBackoff = 10 * time.Millisecond
+	maxBackoff   = 2 * time.Second
+	// MaxRespawns is how many failures in a row an actor is allowed. One more escalates.
+	MaxRespawns = 12
+	// calmPeriod is how long an incarnation must live to end a row of failures.
+	calmPeriod = 10 * time.Second
+)
+
+// life is what a parent knows of a child across its incarnations.
+type life struct {
+	serial   uint64
+	epoch    uint64
+	born     time.Duration
+	failures int // in a row
+	latest   *Context
+}
+
+type respawnDue struct{ child *Ref }
+
+// incarnate starts child's next incarnation. The name is fresh each time,
+// because a stale PID would reach a new actor of the same name.
+func (c *Context) incarnate(child *Ref) {
+	props, name := child.prepare()
+	pid, err := c.proto.SpawnNamed(props, name)
+	if err != nil {
+		panic(fmt.Sprintf("spawning %v: %v", child, err))
+	}
+	if c.children == nil {
+		c.children = map[string]*Ref{}
+	}
+	c.children[pid.Id] = child
+}
+
+func (r *Ref) prepare() (props *actor.Props, name string) {
+	r.life.epoch++
+	r.life.born = r.runtime.env.Clock.Elapsed()
+	ctx := &Context{ref: r, epoch: r.life.epoch}
+	r.life.latest = ctx
+	r.mu.Lock()
+	r.current = ctx
+	r.mu.Unlock()
+	props = actor.PropsFromProducer(
+		func() actor.Actor { return (*incarnation)(ctx) },
+		actor.WithMailbox(func() actor.Mailbox { return (*mailbox)(r) }))
+	return props, fmt.Sprintf("%s-%d.%d", r.spec.Kind, r.life.serial, r.life.epoch)
+}
+
+// failed records and logs why this incarnation is ending.
+func (c *Context) failed(reason any) error {
+	c.running = false
+	if f, ok := reason.(failure); ok {
+		c.cause = f.err
+		return c.cause
+	}
+	c.cause = fmt.Errorf("%v panicked: %v", c.ref, reason)
+	c.Log().Error("actor panicked", "kind", c.ref.spec.Kind, "name", c.ref.spec.Name,
+		"cause", fmt.Sprint(reason), "stack", string(debug.Stack()))
+	return c.cause
+}
+
+// HandleFailure makes every incarnation the strategy for its children. It only
+// ever stops them: Proto.Actor's Restart can revive an actor that is stopping.
+func (i *incarnation) HandleFailure(_ *actor.ActorSystem, supervisor actor.Supervisor, child *actor.PID, _ *actor.RestartStatistics, _, _ any) {
+	supervisor.StopChildren(child)
+}
+
+// childStopped applies the child's policy.
+func (c *Context) childStopped(pid *actor.PID) {
+	child, ok := c.children[pid.Id]
+	if !ok {
+		return
+	}
+	delete(c.children, pid.Id)
+	cause := child.life.latest.cause
+	if cause == nil || !c.running || child.spec.OnFailure == Drop {
+		child.announce(cause, true)
+		return
+	}
+	if child.spec.OnFailure == Respawn {
+		if c.Elapsed()-child.life.born >= calmPeriod {
+			child.life.failures = 0
+		}
+		if child.life.failures < MaxRespawns {
+			c.backOff(child, cause)
+			return
+		}
+		cause = fmt.Errorf("giving up after %d restarts in a row: %w", MaxRespawns, cause)
+	}
+	child.announce(cause, true)
+	// Not Fail: a panic here would keep Proto.Actor from finishing with the Terminated.
+	c.cause, c.running = cause, false
+	c.ref.setOpen(false)
+	c.proto.Stop(c.proto.Self())
+}
+
+func (c *Context) backOff(child *Ref, cause error) {
+	delay := min(firstBackoff<<child.life.failures, maxBackoff)
+	child.life.failures++
+	c.Log().Warn("restarting actor", "kind", child.spec.Kind, "name", child.spec.Name,
+		"cause", cause.Error(), "failures", child.life.failures, "after", delay)
+	if c.waiting == nil {
+		c.waiting = map[uint64]*Ref{}
+	}
+	c.waiting[child.life.serial] = child
+	c.After(delay, respawnDue{child})
+	child.announce(cause, false)
+}
+
+func (c *Context) respawn(child *Ref) {
+	delete(c.waiting, child.life.serial)
+	c.incarnate(child)
+}
+
+// stopped runs when the incarnation and all its living children have stopped.
+func (c *Context) stopped() {
+	for w := range c.watching { // Any order gives the same result.
+		w.Cancel()
+	}
+	for _, serial := range slices.Sorted(maps.Keys(c.waiting)) {
+		c.waiting[serial].announce(nil, true)
+	}
+	c.actor, c.waiting = nil, nil
+	if c.ref == c.ref.runtime.root {
+		c.ref.announce(c.cause, true)
+		c.ref.runtime.done(c.cause)
+	}
+}
