@@ -1,0 +1,20 @@
+// Package transport carries the bytes of a [supervision.Handler]: over TCP for
+// a client, with [Dial], and within one process, with [Pipe].
+//
+// The broker's side of TCP is in the package eventloop, so that a program that
+// is only a client does not link it.
+package transport
+
+import (
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/transport/internal/netconn"
+)
+
+// Dial calls accept and then connects to a TCP address in the background, for
+// ten seconds at most. If that fails or is aborted, the handler sees only Closed.
+//
+// When Closed is called the socket is closed, and the connection's goroutines
+// have nothing left to do.
+func Dial(address string, accept supervision.Acceptor) {
+	new(netconn.Group).Dial(address, accept)
+}

@@ -1,0 +1,84 @@
+package eventloop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/troupemq/troupe/supervision"
+)
+
+const (
+	firstAcceptPause = 5 * time.Millisecond
+	maxAcceptPause   = 500 * time.Millisecond
+	// warningInterval keeps a shortage of descriptors from flooding the log.
+	warningInterval = 10 * time.Second
+)
+
+type listener struct {
+	socket      net.Listener
+	closeSocket func() error // every caller waits until the port is free
+	cancel      context.CancelFunc
+}
+
+// Listen implements [supervision.Network].
+func (n *Network) Listen(address string, accept supervision.Acceptor) (supervision.Listener, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.ctx.Err() != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", address, net.ErrClosed)
+	}
+	socket, err := net.Listen("tcp", address)
+	if err != nil {
+		if op, ok := errors.AsType[*net.OpError](err); ok {
+			err = op.Err // The rest would repeat the address.
+		}
+		return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
+	}
+	ctx, cancel := context.WithCancel(n.ctx)
+	l := &listener{socket: socket, closeSocket: sync.OnceValue(socket.Close), cancel: cancel}
+	context.AfterFunc(ctx, func() { l.Close() })
+	n.accepting.Go(func() {
+		defer l.Close()
+		n.acceptAll(ctx, socket, accept)
+	})
+	return l, nil
+}
+
+func (l *listener) Address() string { return l.socket.Addr().String() }
+
+func (l *listener) Close() error {
+	l.cancel()
+	return l.closeSocket()
+}
+
+// acceptAll outlasts every error: the likely ones are shortages, which pass.
+func (n *Network) acceptAll(ctx context.Context, from net.Listener, accept supervision.Acceptor) {
+	var (
+		pause  time.Duration
+		warned time.Time
+	)
+	for ctx.Err() == nil {
+		socket, err := from.Accept()
+		if err == nil {
+			err = n.loops.serve(socket, accept)
+		}
+		if err == nil || ctx.Err() != nil {
+			pause = 0
+			continue
+		}
+		if time.Since(warned) >= warningInterval {
+			warned = time.Now()
+			n.log.Warn("cannot accept connections for now; if descriptors have run out, raise the limit (ulimit -n)",
+				"address", from.Addr().String(), "cause", err.Error())
+		}
+		pause = min(max(2*pause, firstAcceptPause), maxAcceptPause)
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}

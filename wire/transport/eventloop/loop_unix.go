@@ -1,0 +1,176 @@
+//go:build unix
+
+package eventloop
+
+import (
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/panjf2000/gnet/v2"
+
+	"github.com/troupemq/troupe/supervision"
+)
+
+// A loop is one event loop, and its list of connections that have been woken.
+//
+// It is called to that list by a bell: a byte on a socket pair that it polls
+// like any connection. gnet's own Wake will not do. Its tasks run until none is
+// left, so a connection that kept asking for another pass would stop all
+// reading; and after Stop it writes to a descriptor that may have been reused.
+type loop struct {
+	gnet.BuiltinEventEngine
+
+	engine    *gnet.Client
+	scheduler supervision.Scheduler
+	bell      *os.File
+	connCount atomic.Int64
+
+	// Only the loop's goroutine uses these.
+	scratch  []byte
+	spare    []*conn
+	reader   *conn // whose bytes are in received
+	received []byte
+	input    func() // hands them over; made once, to spare an allocation a read
+
+	mu sync.Mutex
+	// Invariant: if woken is not empty, then awake or rung.
+	woken []*conn
+	awake bool // in a callback that ends with leave
+	rung  bool // the bell's byte is on its way
+}
+
+func startLoop(config Config) (*loop, error) {
+	l := &loop{scheduler: config.Scheduler, scratch: make([]byte, 0, 2*roomBytes)}
+	l.input = func() { l.reader.handler.Input(l.received) }
+
+	bell, ear, err := newBell()
+	if err != nil {
+		return nil, err
+	}
+	l.bell = bell
+	if l.engine, err = startEngine(l, config.Logger); err != nil {
+		return nil, errors.Join(err, bell.Close(), ear.Close())
+	}
+	if _, err := l.engine.Enroll(ear); err != nil {
+		return nil, errors.Join(err, l.stop())
+	}
+	return l, nil
+}
+
+// newBell returns a socket pair. The bell stays a blocking file, which keeps it
+// out of Go's poller; with one byte at most on its way, it never does block.
+func newBell() (bell *os.File, ear net.Conn, err error) {
+	syscall.ForkLock.RLock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	bell, other := os.NewFile(uintptr(pair[0]), "bell"), os.NewFile(uintptr(pair[1]), "ear")
+	defer other.Close()
+	if ear, err = net.FileConn(other); err != nil {
+		return nil, nil, errors.Join(err, bell.Close())
+	}
+	return bell, ear, nil
+}
+
+func (l *loop) stop() error { return errors.Join(l.bell.Close(), l.engine.Stop()) }
+
+// OnOpen implements gnet.EventHandler. The bell is the socket with no context.
+func (l *loop) OnOpen(socket gnet.Conn) ([]byte, gnet.Action) {
+	if c, ok := socket.Context().(*conn); ok {
+		l.connCount.Add(1)
+		l.enter(false)
+		c.open(socket)
+		l.leave()
+	}
+	return nil, gnet.None
+}
+
+// OnTraffic implements gnet.EventHandler.
+func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
+	received, _ := socket.Next(-1) // Asking for all there is cannot fail.
+	c, isConn := socket.Context().(*conn)
+	l.enter(!isConn)
+	if isConn {
+		if c.wantsInput() {
+			l.reader, l.received = c, received
+			l.scheduler.Lend(l.input)
+			l.reader = nil
+		}
+		c.pump()
+	}
+	l.leave()
+	return gnet.None
+}
+
+// OnClose implements gnet.EventHandler. A failed write calls it at once.
+func (l *loop) OnClose(socket gnet.Conn, err error) gnet.Action {
+	if c, ok := socket.Context().(*conn); ok {
+		l.connCount.Add(-1)
+		c.closed(err)
+	}
+	return gnet.None
+}
+
+// enter makes every Wake on this loop free of system calls, until leave.
+func (l *loop) enter(byBell bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.awake = true
+	l.rung = l.rung && !byBell
+}
+
+// leave gives each woken connection one pass. Those that are woken meanwhile
+// wait for the bell, and so for the other sockets' turn.
+func (l *loop) leave() {
+	l.mu.Lock()
+	if !l.rung && len(l.woken) > 0 {
+		batch := l.woken
+		l.woken = l.spare
+		for _, c := range batch {
+			c.listed = false
+		}
+		l.mu.Unlock()
+
+		for _, c := range batch {
+			if c.woken.Load() {
+				c.pump()
+			}
+		}
+		clear(batch)
+		l.spare = batch[:0]
+		l.mu.Lock()
+	}
+	l.awake = false
+	l.unlockAndRing()
+}
+
+// wake may be called from any goroutine.
+func (l *loop) wake(c *conn) {
+	l.mu.Lock()
+	if !c.listed {
+		c.listed = true
+		l.woken = append(l.woken, c)
+	}
+	l.unlockAndRing()
+}
+
+var ding = []byte{0}
+
+func (l *loop) unlockAndRing() {
+	ring := len(l.woken) > 0 && !l.awake && !l.rung
+	l.rung = l.rung || ring
+	l.mu.Unlock()
+	if ring {
+		_, _ = l.bell.Write(ding) // It fails only after stop, when no one is left to call.
+	}
+}

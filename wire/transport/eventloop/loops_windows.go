@@ -1,0 +1,23 @@
+package eventloop
+
+import (
+	"net"
+
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/transport/internal/netconn"
+)
+
+// loops stands in for the event loops. The package comment says why.
+type loops struct{ conns netconn.Group }
+
+func startLoops(Config) (*loops, error) { return &loops{}, nil }
+
+func (l *loops) serve(socket net.Conn, accept supervision.Acceptor) error {
+	l.conns.Serve(socket, accept)
+	return nil
+}
+
+func (l *loops) stop() error {
+	l.conns.Close()
+	return nil
+}
