@@ -64,6 +64,10 @@ func (r *Ref) Stop() { r.Post(stopRequest{}) }
 type stopRequest struct{}
 
 func (r *Ref) undelivered(message any) {
+	switch message.(type) {
+	case stopRequest, alarm, notice:
+		return // Another actor would take these for its own.
+	}
 	if r.spec.Undelivered != nil {
 		r.spec.Undelivered.Post(message)
 	}

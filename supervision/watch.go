@@ -59,21 +59,26 @@ func (w *Watch) notify(cause error, final bool) {
 
 // announce tells the watchers that an incarnation has stopped.
 func (r *Ref) announce(cause error, final bool) {
-	var unread FIFO[any]
 	r.mu.Lock()
+	// Posts keep queueing until the mailbox is empty, so that none overtakes it.
+	for final && r.user.Len() > 0 {
+		unread := r.user
+		r.user = FIFO[any]{}
+		r.mu.Unlock()
+		for unread.Len() > 0 {
+			r.undelivered(unread.Pop())
+		}
+		r.mu.Lock()
+	}
 	watches := make([]*Watch, 0, len(r.watches))
 	for _, seq := range slices.Sorted(maps.Keys(r.watches)) {
 		watches = append(watches, r.watches[seq])
 	}
 	if final {
 		r.dead, r.cause, r.watches = true, cause, nil
-		unread, r.user = r.user, unread
 	}
 	r.mu.Unlock()
 
-	for unread.Len() > 0 {
-		r.undelivered(unread.Pop())
-	}
 	for _, w := range watches {
 		w.notify(cause, final)
 	}
