@@ -44,3 +44,11 @@ func (m *Message) SizeBytes() int64 { return int64(len(m.Head) + len(m.Body)) }
 
 // CostBytes is what counts against a producer's credit and the memory budget.
 func (m *Message) CostBytes() int64 { return m.SizeBytes() + OverheadBytes }
+
+// Destination is the message's address as a client would name it.
+func (m *Message) Destination() string {
+	if m.Topic {
+		return TopicPrefix + m.Address
+	}
+	return m.Address
+}

@@ -85,7 +85,9 @@ func (c *Context) childStopped(pid *actor.PID) {
 	}
 	delete(c.children, pid.Id)
 	cause := child.life.latest.cause
-	if cause == nil || !c.running || child.spec.OnFailure == Drop {
+	// A child that fails in its last Flush was stopping anyway, and must not come back.
+	leaving := child.life.latest.leaving && child.spec.OnFailure == Respawn
+	if cause == nil || !c.running || leaving || child.spec.OnFailure == Drop {
 		child.announce(cause, true)
 		return
 	}

@@ -1,0 +1,147 @@
+package actors
+
+import (
+	"slices"
+
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// addressInfo is what never changes about an address.
+type addressInfo struct {
+	name  string
+	topic bool
+	limit amount // for each of its queues
+	ref   *supervision.Ref
+}
+
+// bind and unbind change the queues that an address sends to.
+type (
+	bind   struct{ queue *queueInfo }
+	unbind struct{ queue *queueInfo }
+)
+
+// addressHome is the part of an address that outlives its incarnations.
+type addressHome struct {
+	*services
+	info    *addressInfo
+	bound   []*queueInfo
+	account *paging.Account // the latest incarnation's
+}
+
+func (h *addressHome) spec() supervision.Spec {
+	return supervision.Spec{
+		Kind: "address", Name: h.info.name, OnFailure: supervision.Respawn,
+		New: func() supervision.Actor {
+			// Not through the outbox: the account must not be lost to a second failure.
+			if h.account != nil {
+				h.budget.Post(paging.CloseAccount{Account: h.account})
+			}
+			h.account = paging.NewAccount(h.info.ref)
+			return &address{addressHome: h}
+		},
+	}
+}
+
+// An address gives its producers credit, admits their messages in fair turns,
+// and sends them on: to the journal if they are durable, else to its queues.
+type address struct {
+	*addressHome
+	producers paging.Index[*producer] // in order of opening
+	byLink    map[*producerLink]*producer
+	opened    uint64
+	touched   []*producer // those to review in this turn's Flush
+	admission
+
+	everyQueue *route // nil when bound has changed
+	gauges     map[*queueInfo]*gauge
+
+	// spent is this turn's news for the budget.
+	spent paging.Spend
+	out   outbox
+}
+
+func (a *address) Receive(ctx *supervision.Context, message any) {
+	switch m := message.(type) {
+	case *producerNews:
+		a.onNews(ctx, m)
+	case journal.Synced:
+		a.onSynced(m.Token.(*batch))
+	case paging.Grant:
+		a.onGrant(m)
+	case paging.Recall:
+		a.recall()
+	case usage:
+		a.onUsage(m)
+	case paced:
+		m.producer.pacer.waking = false
+	case recallOverdue:
+		a.onRecallOverdue(m)
+	case bind:
+		a.bound, a.everyQueue = append(a.bound, m.queue), nil
+		a.addGauge(ctx, m.queue)
+	case unbind:
+		a.bound = slices.DeleteFunc(a.bound, func(q *queueInfo) bool { return q == m.queue })
+		a.everyQueue = nil
+		if g := a.gauges[m.queue]; g != nil {
+			g.watch.Cancel()
+			delete(a.gauges, m.queue)
+		}
+	case supervision.Down:
+		switch tag := m.Tag.(type) {
+		case *producer:
+			a.close(tag, nil)
+		case *queueInfo:
+			a.probe(tag, a.gauges[tag])
+		}
+	case supervision.Started:
+		for _, q := range a.bound {
+			a.addGauge(ctx, q)
+		}
+	}
+}
+
+func (a *address) Flush(ctx *supervision.Context) {
+	a.admit(ctx)
+	for _, p := range a.touched {
+		a.review(ctx, p)
+	}
+	a.touched = emptied(a.touched)
+
+	// Nothing can fail from here on, so holds and the budget stay in step.
+	for _, b := range a.sent {
+		for _, m := range b.messages {
+			a.spent.StoredBytes += hold(m, len(b.route.queues))
+		}
+	}
+	a.sent = emptied(a.sent)
+	if a.spent != (paging.Spend{}) {
+		a.spent.Account = a.account
+		a.budget.Post(a.spent)
+		a.spent = paging.Spend{}
+	}
+	a.out.flush()
+}
+
+func (a *address) addGauge(ctx *supervision.Context, q *queueInfo) {
+	if a.info.limit == unlimited {
+		return
+	}
+	if a.gauges == nil {
+		a.gauges = map[*queueInfo]*gauge{}
+	}
+	g := &gauge{watch: ctx.Watch(q.ref, q)}
+	a.gauges[q] = g
+	a.probe(q, g)
+}
+
+func (a *address) routeOf(p *producer) *route {
+	if p.oneQueue != nil {
+		return p.oneQueue
+	}
+	if a.everyQueue == nil {
+		a.everyQueue = newRoute(slices.Clone(a.bound), a.info)
+	}
+	return a.everyQueue
+}

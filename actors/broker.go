@@ -1,0 +1,158 @@
+package actors
+
+import (
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// Config is what the actors need to know of a broker's configuration.
+type Config struct {
+	MemoryLimitBytes int64
+	Settings         []Setting
+	// Volatile keeps messages out of a journal that would not outlast the
+	// process anyway, where they would take memory beyond the budget.
+	Volatile bool
+}
+
+// services is what every actor of one broker may use. It never changes.
+type services struct {
+	runtime                    *supervision.Runtime
+	journal, budget, directory *supervision.Ref
+	ids                        *idSource
+	memoryLimitBytes           int64
+	volatile                   bool
+}
+
+// A Broker is a running tree of actors. It is safe for concurrent use.
+//
+//	broker ─┬─ journal
+//	        ├─ budget
+//	        ├─ directory ─┬─ address...
+//	        │             └─ queue...
+//	        └─ session... ── consumer...
+type Broker struct {
+	*services
+	top *supervision.Ref
+}
+
+// Start runs a broker on log, whose records have been given to replay. When its
+// last actor has stopped it calls done, with the cause if something failed.
+func Start(runtime *supervision.Runtime, config Config, log *journal.Log, replay *Replay, done func(cause error)) (*Broker, error) {
+	state, err := recoverState(replay, log.Table(), runtime.Env().Logger)
+	if err != nil {
+		return nil, err
+	}
+	s := &services{
+		runtime: runtime, ids: newIDSource(log.Epoch()),
+		memoryLimitBytes: config.MemoryLimitBytes, volatile: config.Volatile,
+		journal: runtime.NewRef(log.Spec(state.holds)),
+		budget:  runtime.NewRef(paging.BudgetSpec(config.MemoryLimitBytes, state.storedBytes)),
+	}
+	s.directory = runtime.NewRef((&directory{services: s, settings: newSettings(config.Settings), recovered: state}).spec())
+	b := &Broker{services: s, top: runtime.NewRef(supervision.Spec{
+		Kind:        "broker",
+		New:         func() supervision.Actor { return &top{services: s} },
+		Undelivered: supervision.RecipientFunc(turnAway),
+	})}
+	runtime.Start(b.top, done)
+	return b, nil
+}
+
+// OpenSession starts a session, to which the caller posts [Commands]. Its
+// events go to events, and the last is a [SessionClosed] that carries number.
+func (b *Broker) OpenSession(number uint64, events supervision.Recipient) supervision.Recipient {
+	ref := b.runtime.NewRef((&session{services: b.services, number: number, events: events}).spec())
+	b.top.Post(&newSession{ref: ref, number: number, events: events})
+	return ref
+}
+
+// Inquire has the memory budget post its [paging.Usage] to replyTo.
+func (b *Broker) Inquire(replyTo supervision.Recipient) {
+	b.budget.Post(paging.Inquiry{ReplyTo: replyTo})
+}
+
+// Stop closes the sessions, syncs the journal and stops every actor. It does not wait.
+func (b *Broker) Stop() { b.top.Post(shutDown{}) }
+
+type newSession struct {
+	ref    *supervision.Ref
+	number uint64
+	events supervision.Recipient
+	key    uint64
+}
+
+var errShuttingDown = &fault.Error{Code: fault.ShuttingDown}
+
+func turnAway(message any) {
+	if s, ok := message.(*newSession); ok {
+		s.events.Post(SessionClosed{s.number, errShuttingDown})
+	}
+}
+
+// top supervises the rest, and stops it from the clients' end inward so that
+// each actor's last words find the next one still there.
+type top struct {
+	*services
+	sessions paging.Index[*newSession]
+	opened   uint64
+	stopping bool
+}
+
+func (t *top) Receive(ctx *supervision.Context, message any) {
+	switch m := message.(type) {
+	case supervision.Started:
+		ctx.Adopt(t.journal)
+		ctx.Adopt(t.budget)
+		ctx.Adopt(t.directory)
+		ctx.Watch(t.directory, nil)
+		ctx.Watch(t.journal, nil)
+	case *newSession:
+		if t.stopping {
+			turnAway(m)
+			return
+		}
+		t.opened++
+		m.key = t.opened
+		t.sessions.Add(m.key, m)
+		ctx.Watch(m.ref, m)
+		ctx.Adopt(m.ref)
+	case shutDown:
+		if t.stopping {
+			return
+		}
+		t.stopping = true
+		for _, s := range t.sessions.All() {
+			(*s).ref.Post(Commands{CloseSession{errShuttingDown}})
+		}
+		t.stopDirectoryIfUnused()
+	case supervision.Down:
+		t.onDown(ctx, m)
+	}
+}
+
+func (t *top) onDown(ctx *supervision.Context, down supervision.Down) {
+	switch down.Ref {
+	case t.directory:
+		t.journal.Post(journal.Close{})
+	case t.journal:
+		ctx.Stop()
+	default:
+		s := down.Tag.(*newSession)
+		t.sessions.Remove(s.key)
+		if down.Cause != nil {
+			s.events.Post(SessionClosed{s.number, fault.New(fault.Internal,
+				"the session failed: unconfirmed messages may or may not have arrived, and unacknowledged ones have gone back")})
+		}
+		t.stopDirectoryIfUnused()
+	}
+}
+
+func (t *top) stopDirectoryIfUnused() {
+	if t.stopping && t.sessions.Len() == 0 {
+		t.directory.Post(shutDown{})
+	}
+}
+
+func (t *top) Flush(*supervision.Context) {}

@@ -1,0 +1,158 @@
+package actors
+
+import (
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// consumerNews is a consumer's commands for one turn: [Credit], [Settle] and [CloseLink].
+type consumerNews []Command
+
+// consumerPaced wakes a consumer when its rate lets it receive again.
+type consumerPaced struct{}
+
+// A consumer stands between a link and a queue. It meters the link's credit out
+// at the link's rate, and hides the queue's restarts as far as is honest.
+type consumer struct {
+	*services
+	OpenConsumer
+	session *supervision.Ref
+	events  supervision.Recipient
+
+	queue *queueInfo
+	tie   *tie
+	next  instructions // this turn's
+
+	credit, forwarded Credit
+	pacer             *pacer
+	sentMessages      uint64
+	sentBytes         int64
+	settlements
+
+	closing bool
+	out     outbox
+}
+
+func (c *consumer) spec() supervision.Spec {
+	return supervision.Spec{Kind: "consumer", Name: c.Source, OnFailure: supervision.Drop, New: func() supervision.Actor { return c }}
+}
+
+func (c *consumer) Receive(ctx *supervision.Context, message any) {
+	switch m := message.(type) {
+	case *handover:
+		if m.tie == c.tie {
+			c.deliver(m)
+		}
+	case consumerNews:
+		for _, command := range m {
+			c.obey(ctx, command)
+		}
+	case confirmation:
+		if m.tie != c.tie {
+			return
+		}
+		c.answer(m.request, false)
+		if m.detached {
+			c.end(ctx, c.takeDoubt())
+		}
+	case consumerPaced:
+		c.pacer.waking = false
+	case supervision.Started:
+		c.pacer = newPacer(c.MaxRate, ctx.Elapsed())
+		c.out.post(c.directory, resolve{destination: c.Source, consumer: true, replyTo: ctx.Self()})
+	case *resolved:
+		if m.err != nil {
+			c.end(ctx, m.err)
+			return
+		}
+		c.queue = m.queue
+		ctx.Watch(c.queue.ref, nil)
+		c.attach(ctx)
+		c.out.post(c.events, LinkOpened{c.Link})
+	case supervision.Down:
+		c.onQueueDown(ctx, m)
+	}
+}
+
+func (c *consumer) obey(ctx *supervision.Context, command Command) {
+	if c.closing {
+		return
+	}
+	switch m := command.(type) {
+	case Credit:
+		c.credit = m
+	case Settle:
+		c.settle(m)
+	case CloseLink:
+		c.closing = true
+		c.next.detach, c.next.seen, c.next.confirm = true, m.Seen, true
+	default:
+		c.closing = true
+		c.end(ctx, fault.New(fault.Protocol, "a consumer cannot %T", m))
+	}
+}
+
+func (c *consumer) attach(ctx *supervision.Context) {
+	c.tie = &tie{consumer: ctx.Self(), sentMessages: c.sentMessages, sentBytes: c.sentBytes}
+	c.next.attach, c.forwarded = true, Credit{}
+}
+
+func (c *consumer) deliver(h *handover) {
+	if c.closing {
+		return // The detach returns them, unseen.
+	}
+	c.out.post(c.events, Deliveries{c.Link, c.sentMessages + 1, h.items})
+	c.sentMessages += uint64(len(h.items))
+	c.sentBytes += h.sizeBytes
+	if c.pacer != nil {
+		c.pacer.take(len(h.items))
+	}
+}
+
+func (c *consumer) onQueueDown(ctx *supervision.Context, down supervision.Down) {
+	c.queueLost()
+	switch {
+	case c.closing:
+		c.end(ctx, c.takeDoubt())
+	case down.Final:
+		c.end(ctx, fault.New(fault.Internal, "the queue for %q has stopped", c.Source))
+	default:
+		c.next = instructions{}
+		c.attach(ctx)
+	}
+}
+
+func (c *consumer) end(ctx *supervision.Context, err *fault.Error) {
+	c.tie = nil
+	c.out.post(c.session, linkEnded{c.Link, err})
+	ctx.Stop()
+}
+
+func (c *consumer) Flush(ctx *supervision.Context) {
+	if c.tie != nil {
+		if credit := c.meteredCredit(ctx); credit != c.forwarded && !c.closing {
+			c.forwarded, c.next.credit = credit, &credit
+		}
+		if in := c.next; in.attach || in.confirm || in.credit != nil || len(in.settles) > 0 {
+			in.tie, in.request = c.tie, c.lastRequest
+			c.out.post(c.queue.ref, &in)
+			c.next = instructions{}
+		}
+	}
+	c.out.flush()
+}
+
+func (c *consumer) meteredCredit(ctx *supervision.Context) Credit {
+	credit := c.credit
+	credit.LimitMessages = min(credit.LimitMessages, c.sentMessages+MaxWindowMessages)
+	if c.pacer == nil {
+		return credit
+	}
+	allowance := c.pacer.allowance(ctx.Elapsed())
+	if allowance == 0 && !c.pacer.waking {
+		c.pacer.waking = true
+		ctx.After(c.pacer.wait(), consumerPaced{})
+	}
+	credit.LimitMessages = min(credit.LimitMessages, c.sentMessages+allowance)
+	return credit
+}

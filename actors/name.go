@@ -1,0 +1,124 @@
+package actors
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/troupemq/troupe/actors/fault"
+)
+
+// MaxNameBytes bounds the name of an address or a queue.
+const MaxNameBytes = 255
+
+// The syntax of a destination.
+const (
+	TopicPrefix = "topic://"
+	queuePrefix = "queue://"
+	qualifier   = "::"
+)
+
+type kind uint8
+
+const (
+	eitherKind kind = iota
+	queueKind
+	topicKind
+)
+
+// A destination is what a link names: [queue://|topic://]NAME[::QUEUE].
+type destination struct {
+	kind     kind
+	name     string
+	queue    string // one queue of the address name, if set
+	wildcard bool   // name is a pattern
+}
+
+func parseDestination(text string) (d destination, err *fault.Error) {
+	rest := text
+	if after, ok := strings.CutPrefix(text, TopicPrefix); ok {
+		d.kind, rest = topicKind, after
+	} else if after, ok := strings.CutPrefix(text, queuePrefix); ok {
+		d.kind, rest = queueKind, after
+	}
+	var qualified bool
+	d.name, d.queue, qualified = strings.Cut(rest, qualifier)
+	d.wildcard = isPattern(d.name)
+
+	problem := nameProblem(d.name)
+	switch {
+	case problem != "":
+	case d.wildcard && d.kind == queueKind, isPattern(d.queue):
+		problem = `"*" and "#" are wildcards, which only a subscription to topics may use`
+	case qualified:
+		problem = nameProblem(d.queue)
+	}
+	if problem != "" {
+		return d, fault.New(fault.InvalidName, "%.80q: %s", text, problem)
+	}
+	return d, nil
+}
+
+// CheckPattern reports what is wrong, if anything, with a name that may hold wildcards.
+func CheckPattern(pattern string) error {
+	if problem := nameProblem(pattern); problem != "" {
+		return fault.New(fault.InvalidName, "%.80q: %s", pattern, problem)
+	}
+	return nil
+}
+
+func nameProblem(name string) string {
+	switch {
+	case name == "":
+		return "a name cannot be empty"
+	case len(name) > MaxNameBytes:
+		return "a name has at most 255 bytes"
+	case !utf8.ValidString(name):
+		return "a name must be UTF-8"
+	case strings.ContainsFunc(name, unicode.IsControl):
+		return "a name cannot hold control characters"
+	case strings.Contains(name, ".."):
+		return `a name cannot hold ".."`
+	case name[0] == '/':
+		return `a name cannot start with "/"`
+	case strings.Contains(name, "://"):
+		return `the only prefixes are "queue://" and "topic://"`
+	case strings.Contains(name, qualifier):
+		return `"::" stands only between an address and one of its queues`
+	}
+	for word := range strings.SplitSeq(name, ".") {
+		if len(word) > 1 && isPattern(word) {
+			return `"*" and "#" must stand alone between dots`
+		}
+	}
+	return ""
+}
+
+func isPattern(name string) bool { return strings.ContainsAny(name, "*#") }
+
+// matches reports whether name fits pattern, where "*" is one word and "#" is
+// any number of words, none included.
+func matches(pattern, name string) bool {
+	want, have := strings.Split(pattern, "."), strings.Split(name, ".")
+	// Only the latest "#" is ever retried, which keeps the work quadratic.
+	w, h, hash, swallowed := 0, 0, -1, 0
+	for h < len(have) {
+		switch {
+		case w < len(want) && want[w] == "#":
+			hash, swallowed = w, h
+			w++
+		case w < len(want) && (want[w] == "*" || want[w] == have[h]):
+			w++
+			h++
+		case hash >= 0:
+			swallowed++
+			w, h = hash+1, swallowed
+		default:
+			return false
+		}
+	}
+	for w < len(want) && want[w] == "#" {
+		w++
+	}
+	return w == len(want)
+}

@@ -1,0 +1,181 @@
+package actors
+
+import (
+	"fmt"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// A producerLink is how a session and an address name one producer. It never changes.
+type producerLink struct {
+	id          LinkID
+	session     *supervision.Ref
+	events      supervision.Recipient
+	windowBytes int64
+	maxRate     float64
+}
+
+// producerNews is a producer's commands for one turn: [Publish], [Want] and [CloseLink].
+type producerNews struct {
+	link *producerLink
+	// open, on the first only, says where the messages go.
+	open     *resolved
+	commands []Command
+}
+
+// linkEnded tells a session that a producer or consumer is done.
+type linkEnded struct {
+	id  LinkID
+	err *fault.Error
+}
+
+// A producer is an address's view of a link. Its messages move from waiting to
+// unconfirmed, and so out.
+type producer struct {
+	*producerLink
+	key      uint64
+	watch    *supervision.Watch
+	oneQueue *route // set if it sends to one queue of a topic
+	pacer    *pacer
+
+	waiting             supervision.FIFO[*Message]
+	unconfirmed         supervision.FIFO[run]
+	admitted, confirmed uint64
+	window
+
+	contending, touched bool
+	closing, closed     bool
+	err                 *fault.Error
+}
+
+// A run is a stretch of admitted messages that one sync confirms.
+type run struct {
+	through   uint64
+	costBytes int64
+	append    uint64 // the address's append that it waits for, or 0
+}
+
+func (a *address) onNews(ctx *supervision.Context, news *producerNews) {
+	if news.open != nil {
+		a.open(ctx, news.link, news.open.queue)
+	}
+	p := a.byLink[news.link]
+	if p == nil {
+		return // It has closed, or belonged to an earlier incarnation.
+	}
+	for _, command := range news.commands {
+		if p.closing {
+			break
+		}
+		switch c := command.(type) {
+		case Publish:
+			a.onPublish(p, c.Messages)
+		case Want:
+			a.onWant(p, c)
+		case CloseLink:
+			a.close(p, nil)
+		default:
+			a.close(p, fault.New(fault.Protocol, "a producer cannot %T", c))
+		}
+	}
+	a.touch(p)
+}
+
+func (a *address) open(ctx *supervision.Context, link *producerLink, queue *queueInfo) {
+	a.opened++
+	p := &producer{producerLink: link, key: a.opened, pacer: newPacer(link.maxRate, ctx.Elapsed())}
+	p.window = newWindow(link.windowBytes, a.info.limit)
+	p.watch = ctx.Watch(link.session, p)
+	if queue != nil {
+		p.oneQueue = newRoute([]*queueInfo{queue}, a.info)
+	}
+	if a.byLink == nil {
+		a.byLink = map[*producerLink]*producer{}
+	}
+	a.byLink[link] = p
+	a.producers.Add(p.key, p)
+}
+
+func (a *address) onPublish(p *producer, messages []*Message) {
+	for _, m := range messages {
+		if m.CostBytes() > p.unusedBytes() {
+			a.close(p, fault.New(fault.Protocol, "a message costs %d bytes of credit, and %d are left", m.CostBytes(), p.unusedBytes()))
+			break
+		}
+		p.usedBytes += m.CostBytes()
+		p.waiting.Push(m)
+	}
+	if !p.contending {
+		p.contending = true
+		a.contenders.Push(p)
+	}
+}
+
+func (a *address) touch(p *producer) {
+	if !p.touched && !p.closed {
+		p.touched = true
+		a.touched = append(a.touched, p)
+	}
+}
+
+// close ends p once what it has had admitted, in this turn too, is confirmed.
+func (a *address) close(p *producer, err *fault.Error) {
+	if !p.closing {
+		p.closing, p.err = true, err
+		a.touch(p)
+	}
+}
+
+// review confirms what is synced, and then renews p's credit or closes it.
+func (a *address) review(ctx *supervision.Context, p *producer) {
+	before := p.confirmed
+	for p.unconfirmed.Len() > 0 && p.unconfirmed.At(0).append <= a.synced {
+		r := p.unconfirmed.Pop()
+		p.confirmed = r.through
+		p.doneBytes += r.costBytes
+	}
+	progress := p.confirmed > before
+	if !p.closing {
+		a.renew(p, progress)
+	}
+	if progress || p.announce {
+		a.confirm(p)
+	}
+	if p.closing {
+		a.finish(p)
+	} else {
+		a.pursueRecall(ctx, p)
+	}
+	p.touched = false
+}
+
+func (a *address) confirm(p *producer) {
+	p.announce = false
+	a.out.post(p.events, Confirmed{p.id, p.confirmed, p.grantedBytes})
+}
+
+func (a *address) finish(p *producer) {
+	for p.waiting.Len() > 0 {
+		costBytes := p.waiting.Pop().CostBytes()
+		a.spent.CreditBytes += costBytes
+		p.doneBytes += costBytes
+	}
+	if p.unconfirmed.Len() > 0 {
+		return
+	}
+	if p.doneBytes != p.usedBytes {
+		panic(fmt.Sprintf("actors: a producer used %d bytes of credit, but %d are accounted for", p.usedBytes, p.doneBytes))
+	}
+	a.spent.CreditBytes += p.unusedBytes()
+	if p.request != nil {
+		a.out.post(a.budget, paging.Cancel{Request: p.request})
+	}
+	p.closed = true
+	p.endRecall()
+	p.watch.Cancel()
+	delete(a.byLink, p.producerLink)
+	a.producers.Remove(p.key)
+	a.out.post(p.session, linkEnded{p.id, p.err})
+}

@@ -1,0 +1,155 @@
+package actors
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/supervision"
+)
+
+const (
+	// A window starts small, so that idle producers hold little, and grows
+	// each time that it holds its producer back.
+	firstWindowBytes   = 32 << 10
+	leastWindowBytes   = 4 << 10
+	defaultWindowBytes = 4 << 20
+	windowGrowth       = 4
+
+	// recallPatience leaves time to finish sending a large body.
+	recallPatience = 30 * time.Second
+)
+
+// A window is a producer's credit, all of it drawn from the memory budget.
+type window struct {
+	// Totals. Invariant: doneBytes <= usedBytes <= grantedBytes. Used credit is
+	// done once its message is confirmed, or when it is given up.
+	grantedBytes, usedBytes, doneBytes int64
+
+	sizeBytes, maxBytes int64
+	needBytes           int64 // for the next message, if that is waiting for credit
+	pinched             bool  // the producer has run out since the last review
+	announce            bool  // it is to hear of grantedBytes without waiting for a confirm
+
+	request *paging.Request // unanswered
+
+	recalledBytes int64             // grantedBytes when the budget last recalled
+	askedBytes    int64             // recalledBytes when the last Recall went out
+	recall        supervision.Timer // set while a Recall is unanswered
+}
+
+type recallOverdue struct {
+	producer   *producer
+	askedBytes int64
+}
+
+func newWindow(askedBytes int64, limit amount) window {
+	maxBytes := min(cmp.Or(max(askedBytes, 0), defaultWindowBytes), MaxWindowBytes, max(limit.sizeBytes, leastWindowBytes))
+	return window{sizeBytes: min(firstWindowBytes, maxBytes), maxBytes: maxBytes}
+}
+
+func (w *window) unusedBytes() int64 { return w.grantedBytes - w.usedBytes }
+
+func (w *window) shrink() { w.sizeBytes = min(max(w.sizeBytes/2, leastWindowBytes), w.maxBytes) }
+
+func (w *window) endRecall() {
+	if w.recall != nil {
+		w.recall.Stop()
+		w.recall = nil
+	}
+}
+
+func (a *address) onWant(p *producer, want Want) {
+	if want.UsedBytes < p.usedBytes || want.UsedBytes > p.grantedBytes || want.NeedBytes < 0 {
+		a.close(p, fault.New(fault.Protocol, "a producer that was granted %d bytes and has used %d cannot claim %d and need %d",
+			p.grantedBytes, p.usedBytes, want.UsedBytes, want.NeedBytes))
+		return
+	}
+	givenUp := want.UsedBytes - p.usedBytes
+	p.usedBytes += givenUp
+	p.doneBytes += givenUp
+	a.spent.CreditBytes += givenUp
+
+	if p.request != nil && p.request.NeedBytes > 0 && p.request.NeedBytes != want.NeedBytes {
+		a.out.post(a.budget, paging.Cancel{Request: p.request})
+	}
+	p.needBytes, p.pinched = want.NeedBytes, want.NeedBytes > 0 && p.recall == nil
+}
+
+func (a *address) onGrant(grant paging.Grant) {
+	if grant.Request.Account != a.account {
+		return // An earlier incarnation's, and taken back with its account.
+	}
+	p := grant.Request.Tag.(*producer)
+	p.request = nil
+	if p.closed {
+		a.spent.CreditBytes += grant.Bytes
+		return
+	}
+	p.grantedBytes += grant.Bytes
+	if p.needBytes > 0 {
+		a.touch(p)
+	}
+}
+
+// renew asks the budget for what p needs, and for enough more to fill its window.
+func (a *address) renew(p *producer, progress bool) {
+	if p.pinched {
+		// Messages that wait for admission would gain nothing from company.
+		if p.pinched = false; p.waiting.Len() > 0 {
+			p.shrink()
+		} else {
+			p.sizeBytes = min(p.sizeBytes*windowGrowth, p.maxBytes)
+		}
+	}
+	if p.needBytes > 0 && p.needBytes <= p.unusedBytes() {
+		p.needBytes, p.announce = 0, true
+	}
+	if p.request != nil {
+		return
+	}
+	roomBytes := p.sizeBytes - (p.grantedBytes - p.doneBytes)
+	idle := p.usedBytes == p.doneBytes
+	switch {
+	case p.needBytes > a.memoryLimitBytes:
+		if idle {
+			a.close(p, fault.New(fault.TooLarge, "a message needs %d bytes of memory, and the broker's limit is %d; split it or raise --memory-limit",
+				p.needBytes, a.memoryLimitBytes))
+		}
+	case p.needBytes > 0 && (idle || p.needBytes <= roomBytes),
+		p.needBytes == 0 && progress && roomBytes >= p.sizeBytes/4:
+		p.request = &paging.Request{Account: a.account, NeedBytes: p.needBytes, ExtraBytes: max(0, roomBytes-p.needBytes), Tag: p}
+		a.out.post(a.budget, p.request)
+	}
+}
+
+// recall asks every producer for its unused credit.
+func (a *address) recall() {
+	for _, slot := range a.producers.All() {
+		if p := *slot; p.unusedBytes() > 0 {
+			p.recalledBytes = p.grantedBytes
+			p.shrink()
+			a.touch(p)
+		}
+	}
+}
+
+// pursueRecall keeps one Recall outstanding until all that was recalled is used or given up.
+func (a *address) pursueRecall(ctx *supervision.Context, p *producer) {
+	if p.usedBytes >= p.askedBytes {
+		p.endRecall()
+	}
+	if p.usedBytes < p.recalledBytes && p.recall == nil {
+		p.askedBytes = p.recalledBytes
+		p.recall = ctx.After(recallPatience, recallOverdue{p, p.askedBytes})
+		a.confirm(p) // It cannot give up what it has not heard of.
+		a.out.post(p.events, Recall{p.id})
+	}
+}
+
+func (a *address) onRecallOverdue(m recallOverdue) {
+	if p := m.producer; p.recall != nil && p.askedBytes == m.askedBytes {
+		a.close(p, fault.New(fault.Timeout, "the producer kept its credit for %v after the broker, short of memory, asked for it back", recallPatience))
+	}
+}

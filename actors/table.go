@@ -1,0 +1,88 @@
+package actors
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/troupemq/troupe/journal"
+)
+
+// The entries that this package keeps in the journal's table, encoded as the
+// records are:
+//
+//	topic/NAME   0
+//	queue/ID     name address      an address equal to the name is a plain queue's
+//	lease/ID     through count     see [lease]
+const (
+	topicKey = "topic/"
+	queueKey = "queue/"
+	leaseKey = "lease/"
+)
+
+func keyOf(prefix string, id journal.Holder) string {
+	return prefix + strconv.FormatUint(uint64(id), 10)
+}
+
+func topicEntry(name string) journal.Entry {
+	return journal.Entry{Key: topicKey + name, Value: []byte{0}}
+}
+
+func queueEntry(q *queueInfo) journal.Entry {
+	return journal.Entry{Key: keyOf(queueKey, q.id), Value: appendString(appendString(nil, q.name), q.address)}
+}
+
+func leaseEntry(id journal.Holder, l leased) journal.Entry {
+	return journal.Entry{Key: keyOf(leaseKey, id), Value: binary.AppendUvarint(binary.AppendUvarint(nil, l.through), l.count)}
+}
+
+// decodeLease takes an absent value for a queue that never delivered.
+func decodeLease(value []byte) (leased, error) {
+	if len(value) == 0 {
+		return leased{}, nil
+	}
+	r := reader{rest: value}
+	l := leased{through: r.number(), count: r.number()}
+	return l, r.err
+}
+
+// A table is the journal's table, decoded.
+type table struct {
+	topics []string
+	queues map[journal.Holder]*queueInfo
+	leases map[journal.Holder]leased
+}
+
+func decodeTable(entries []journal.Entry) (table, error) {
+	t := table{queues: map[journal.Holder]*queueInfo{}, leases: map[journal.Holder]leased{}}
+	for _, entry := range entries {
+		if err := t.add(entry); err != nil {
+			return t, fmt.Errorf("journal entry %q: %w", entry.Key, err)
+		}
+	}
+	return t, nil
+}
+
+func (t *table) add(entry journal.Entry) error {
+	if name, ok := strings.CutPrefix(entry.Key, topicKey); ok {
+		t.topics = append(t.topics, name)
+		return nil
+	}
+	prefix, digits, _ := strings.Cut(entry.Key, "/")
+	number, err := strconv.ParseUint(digits, 10, 64)
+	if err != nil {
+		return err
+	}
+	id := journal.Holder(number)
+	switch prefix + "/" {
+	case queueKey:
+		r := reader{rest: entry.Value}
+		t.queues[id] = &queueInfo{id: id, name: string(r.bytes()), address: string(r.bytes())}
+		return r.err
+	case leaseKey:
+		t.leases[id], err = decodeLease(entry.Value)
+		return err
+	}
+	return fmt.Errorf("unknown kind %q", prefix)
+}
