@@ -91,10 +91,20 @@ func (p *Replay) addMessage(id journal.ID, s *storedMessage) {
 			e.msg = p.message(e.id, s, pieces)
 		}
 		if q := p.queue(holder); q.lastID < e.id {
-			q.live.Add(e.id, e)
-			q.lastID = e.id
+			q.add(e)
 		}
 	}
+}
+
+// add keeps it true that a queue's oldest message needs its oldest record:
+// messages that lie among e's parts take on its reach.
+func (q *replayedQueue) add(e entry) {
+	first := e.id - uint64(e.span)
+	for id, other := q.live.Seek(first); other != nil; id, other = q.live.Seek(id + 1) {
+		other.span = max(other.span, uint32(id-first))
+	}
+	q.live.Add(e.id, e)
+	q.lastID = e.id
 }
 
 func (p *Replay) message(id uint64, s *storedMessage, pieces [][]byte) *Message {

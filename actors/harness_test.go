@@ -1,0 +1,261 @@
+package actors_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/supervision/stepped"
+)
+
+// gatedDisk can hold operations back, and loses those it holds in a crash.
+type gatedDisk struct {
+	journal.Disk
+	shut    bool
+	held    []func()
+	written int
+}
+
+func (d *gatedDisk) Start(op journal.Op, done func(error)) {
+	if d.shut {
+		d.held = append(d.held, func() { d.Start(op, done) })
+		return
+	}
+	if op.Kind == journal.OpWrite {
+		d.written += len(op.Data)
+	}
+	d.Disk.Start(op, done)
+}
+
+func (d *gatedDisk) open() {
+	held := d.held
+	d.shut, d.held = false, nil
+	for _, start := range held {
+		start()
+	}
+}
+
+// A rig is a broker on one thread, driven through commands and events.
+type rig struct {
+	*testing.T
+	config  actors.Config
+	world   *stepped.World
+	disk    *gatedDisk
+	broker  *actors.Broker
+	stopped bool
+}
+
+func newRig(t *testing.T, config actors.Config) *rig {
+	if config.MemoryLimitBytes == 0 {
+		config.MemoryLimitBytes = 64 << 20
+	}
+	r := &rig{T: t, config: config, disk: &gatedDisk{Disk: journal.NewMemoryDisk()}}
+	r.crash()
+	return r
+}
+
+// crash abandons the running broker, if any, and starts another on its disk.
+func (r *rig) crash() {
+	r.Helper()
+	r.world, r.disk, r.stopped = stepped.NewWorld(7), &gatedDisk{Disk: r.disk.Disk}, false
+	env := r.world.Env()
+	var replay actors.Replay
+	log, err := journal.Open(r.disk, journal.Options{SegmentBytes: 256 << 10, Random: env.Random, Logger: env.Logger}, replay.Visit)
+	if err != nil {
+		r.Fatal(err)
+	}
+	r.broker, err = actors.Start(supervision.NewRuntime(env), r.config, log, &replay, func(cause error) {
+		if r.stopped = true; cause != nil {
+			r.Errorf("the broker failed: %v", cause)
+		}
+	})
+	if err != nil {
+		r.Fatal(err)
+	}
+	r.settle()
+}
+
+// settle runs until even lazy writes are out.
+func (r *rig) settle() { r.world.Advance(20 * time.Millisecond) }
+
+func (r *rig) usage() (usage paging.Usage) {
+	r.broker.Inquire(supervision.RecipientFunc(func(m any) { usage = m.(paging.Usage) }))
+	r.world.Drain()
+	return usage
+}
+
+func (r *rig) diskBytes() (total int64) {
+	files, _ := r.disk.List()
+	for _, f := range files {
+		total += f.SizeBytes
+	}
+	return total
+}
+
+type peer struct {
+	*rig
+	session supervision.Recipient
+	opened  bool
+	closed  bool
+	err     *fault.Error
+}
+
+func (p *peer) post(commands ...actors.Command) { p.session.Post(actors.Commands(commands)) }
+
+func (p *peer) onEvent(event any) {
+	switch e := event.(type) {
+	case actors.LinkOpened:
+		p.opened = true
+	case actors.LinkClosed:
+		p.closed, p.err = true, e.Err
+	}
+}
+
+func (p *peer) lose() {
+	p.post(actors.CloseSession{})
+	p.settle()
+}
+
+type producer struct {
+	peer
+	unsent        []*actors.Message
+	granted, used int64
+	wanting, deaf bool
+	confirmed     int
+	refused       map[uint64]*fault.Error
+}
+
+func (r *rig) producer(destination string, change ...func(*actors.OpenProducer)) *producer {
+	p := &producer{peer: peer{rig: r}, refused: map[uint64]*fault.Error{}}
+	p.session = r.broker.OpenSession(1, supervision.RecipientFunc(p.onEvent))
+	open := actors.OpenProducer{Destination: destination}
+	for _, f := range change {
+		f(&open)
+	}
+	p.post(open)
+	r.settle()
+	return p
+}
+
+func (p *producer) onEvent(event any) {
+	p.peer.onEvent(event)
+	switch e := event.(type) {
+	case actors.Confirmed:
+		p.confirmed, p.granted = int(e.Through), e.GrantedBytes
+		p.pump()
+	case actors.Refused:
+		p.refused[e.Number] = e.Err
+	case actors.Recall:
+		if !p.deaf {
+			p.want()
+		}
+	}
+}
+
+func (p *producer) pump() {
+	var run []*actors.Message
+	for len(p.unsent) > 0 && p.used+p.unsent[0].CostBytes() <= p.granted {
+		p.used += p.unsent[0].CostBytes()
+		run, p.unsent, p.wanting = append(run, p.unsent[0]), p.unsent[1:], false
+	}
+	if len(run) > 0 {
+		p.post(actors.Publish{Messages: run})
+	}
+	if len(p.unsent) > 0 && !p.wanting {
+		p.want()
+	}
+}
+
+func (p *producer) want() {
+	want := actors.Want{UsedBytes: p.granted}
+	if p.used, p.wanting = p.granted, len(p.unsent) > 0; p.wanting {
+		want.NeedBytes = p.unsent[0].CostBytes()
+	}
+	p.post(want)
+}
+
+func (p *producer) offer(durable bool, bodies ...string) {
+	for _, body := range bodies {
+		p.unsent = append(p.unsent, &actors.Message{Body: []byte(body), Format: actors.FormatNative, Durable: durable})
+	}
+	p.pump()
+}
+
+func (p *producer) send(bodies ...string) *producer {
+	p.offer(true, bodies...)
+	p.settle()
+	return p
+}
+
+type consumer struct {
+	peer
+	got      []actors.Delivery
+	answered uint64
+}
+
+func (r *rig) consumer(source string, window uint64, change ...func(*actors.OpenConsumer)) *consumer {
+	c := &consumer{peer: peer{rig: r}}
+	c.session = r.broker.OpenSession(2, supervision.RecipientFunc(func(event any) {
+		c.onEvent(event)
+		switch e := event.(type) {
+		case actors.Deliveries:
+			if e.FirstTag != uint64(len(c.got)+1) {
+				r.Errorf("tag %d follows %d", e.FirstTag, len(c.got))
+			}
+			c.got = append(c.got, e.Items...)
+		case actors.Settled:
+			c.answered, c.err = e.Request, e.Err
+		}
+	}))
+	open := actors.OpenConsumer{Source: source}
+	for _, f := range change {
+		f(&open)
+	}
+	c.post(open)
+	c.credit(window)
+	return c
+}
+
+func (c *consumer) credit(limit uint64) {
+	c.post(actors.Credit{LimitMessages: limit, LimitBytes: math.MaxInt64})
+	c.settle()
+}
+
+func (c *consumer) ack(first, last uint64) {
+	c.post(actors.Settle{First: first, Last: last})
+	c.settle()
+}
+
+func (c *consumer) ackAll() { c.ack(1, uint64(len(c.got))) }
+
+// bodies marks a redelivery with "!".
+func (c *consumer) bodies() []string {
+	var bodies []string
+	for _, d := range c.got {
+		bodies = append(bodies, string(d.Message.Body)+strings.Repeat("!", min(1, int(d.Failures))))
+	}
+	return bodies
+}
+
+func (c *consumer) expect(want ...string) {
+	c.Helper()
+	if got := c.bodies(); !slices.Equal(got, want) {
+		c.Fatalf("got %.20q, want %.20q", got, want)
+	}
+}
+
+func numbered(prefix string, count, sizeBytes int) []string {
+	bodies := make([]string, count)
+	for i := range bodies {
+		bodies[i] = fmt.Sprintf("%s%0*d", prefix, sizeBytes-len(prefix), i)
+	}
+	return bodies
+}
