@@ -66,6 +66,7 @@ func TestNothingIsDeliveredBeyondTheLeaseOnDisk(t *testing.T) {
 	r.producer("q").send(numbered("m", 200, 4)...)
 	c := r.consumer("q", 1)
 	r.disk.shut = true
+	c.credit(100)
 	c.credit(200)
 	seen := len(c.got)
 	r.crash()

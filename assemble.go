@@ -1,0 +1,57 @@
+package troupe
+
+import (
+	"context"
+
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/native"
+)
+
+// A World is all that a broker knows of the machine it runs on.
+//
+// World, [Assembly] and [Assemble] are the simulator's hook. Unlike the rest of
+// this package, they may change in any release.
+type World struct {
+	supervision.Env
+	Disk journal.Disk
+	// SegmentBytes and BatchBytes size the journal. Zero picks the defaults.
+	SegmentBytes, BatchBytes int64
+}
+
+// An Assembly is a broker without its listeners. See [World] before using it.
+type Assembly struct {
+	Runtime *supervision.Runtime
+	Actors  *actors.Broker
+	Server  *native.Server
+}
+
+// Assemble recovers a broker from the world's disk and starts its actors. When
+// they have all stopped it calls stopped, in a turn, with the cause if they
+// failed. It starts no goroutine. See [World] before using it.
+func Assemble(ctx context.Context, config Config, world World, stopped func(cause error)) (*Assembly, error) {
+	config, err := config.complete()
+	if err != nil {
+		return nil, err
+	}
+	var replay actors.Replay
+	options := journal.Options{SegmentBytes: world.SegmentBytes, MaxBatchBytes: world.BatchBytes, Random: world.Random, Logger: world.Logger}
+	log, err := journal.Open(world.Disk, options, func(id journal.ID, data []byte) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return replay.Visit(id, data)
+	})
+	if err != nil {
+		return nil, err
+	}
+	a := &Assembly{Runtime: supervision.NewRuntime(world.Env)}
+	if a.Actors, err = actors.Start(a.Runtime, config.forActors(), log, &replay, stopped); err != nil {
+		return nil, err
+	}
+	a.Server = native.NewServer(native.ServerConfig{
+		Core: a.Actors, Clock: world.Clock, Logger: world.Logger, MaxMessageBytes: config.MaxMessageSize, Version: Version(),
+	})
+	return a, nil
+}

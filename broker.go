@@ -1,0 +1,218 @@
+package troupe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/mgmt"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/client"
+	"github.com/troupemq/troupe/wire/clientcore"
+	"github.com/troupemq/troupe/wire/transport"
+	"github.com/troupemq/troupe/wire/transport/eventloop"
+)
+
+// inProcess is the broker's address on its own pipe.
+const inProcess = "embedded:5672"
+
+// A Broker is a running broker. It is safe for concurrent use.
+type Broker struct {
+	config  Config
+	started time.Time
+	clock   supervision.Clock
+
+	pool      *supervision.Pool
+	disk      journal.Disk
+	http      *mgmt.Server
+	assembly  *Assembly
+	pipe      *transport.Pipe
+	network   *eventloop.Network
+	listeners []supervision.Listener
+	addresses []string
+
+	up         atomic.Bool   // Start has set every field above
+	halted     chan struct{} // the actors have stopped
+	failure    error         // why, if not by request
+	closing    chan struct{}
+	beginClose func()
+	done       chan struct{}
+	err        error
+}
+
+// Start recovers the broker's data and returns once it accepts clients.
+// The context bounds only the start; call [Broker.Close] to stop.
+func Start(ctx context.Context, config Config) (*Broker, error) {
+	config, err := config.complete()
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	b := &Broker{
+		config: config, started: time.Now(), clock: supervision.SystemClock(),
+		pool:   supervision.NewPool(min(runtime.NumCPU(), runtime.GOMAXPROCS(0))),
+		halted: make(chan struct{}), closing: make(chan struct{}), done: make(chan struct{}),
+	}
+	b.beginClose = sync.OnceFunc(func() { close(b.closing) })
+	if err := b.open(ctx); err != nil {
+		return nil, errors.Join(err, b.shutDown())
+	}
+	b.up.Store(true)
+	config.Logger.Info("ready", "version", Version(), "journal", b.disk.Kind(), "data", config.DataDir,
+		"memory_limit", config.MemoryLimit, "took", time.Since(b.started).Round(time.Millisecond))
+	go func() {
+		select {
+		case <-b.closing:
+		case <-b.halted:
+			b.beginClose()
+		}
+		b.err = b.shutDown()
+		close(b.done)
+	}()
+	return b, nil
+}
+
+// open takes the directory's lock first, so that a second broker with the same
+// flags is told of that and not of a port. HTTP comes before recovery, so that
+// /healthz answers during it.
+func (b *Broker) open(ctx context.Context) (err error) {
+	log := b.config.Logger
+	if b.config.Journal == "memory" {
+		b.disk = journal.NewMemoryDisk()
+	} else if b.disk, err = journal.OpenDir(b.config.DataDir, b.config.Journal, b.pool, log); err != nil {
+		b.disk = nil
+		return err
+	}
+	if b.config.HTTP != "" {
+		if b.http, err = mgmt.Serve(b.config.HTTP, (*source)(b), log); err != nil {
+			return err
+		}
+		log.Info("listening", "protocol", "http", "address", b.http.Address())
+	}
+
+	env := supervision.Env{Clock: b.clock, Scheduler: b.pool, Random: supervision.SystemRandom(), Logger: log}
+	b.assembly, err = Assemble(ctx, b.config, World{Env: env, Disk: b.disk}, func(cause error) {
+		b.failure = cause
+		close(b.halted)
+	})
+	if err != nil {
+		return err
+	}
+
+	b.pipe = transport.NewPipe(b.pool)
+	if _, err = b.pipe.Listen(inProcess, b.assembly.Server.Accept); err != nil || len(b.config.Listen) == 0 {
+		return err
+	}
+	if b.network, err = eventloop.New(eventloop.Config{Scheduler: b.pool, Logger: log}); err != nil {
+		return err
+	}
+	for _, address := range b.config.Listen {
+		listener, err := b.network.Listen(address, b.assembly.Server.Accept)
+		if err != nil {
+			return err
+		}
+		b.listeners, b.addresses = append(b.listeners, listener), append(b.addresses, listener.Address())
+		log.Info("listening", "protocol", "native", "address", listener.Address())
+	}
+	return nil
+}
+
+// shutDown undoes as much as open has done, from the clients' end inward.
+func (b *Broker) shutDown() error {
+	var errs []error
+	for _, listener := range b.listeners {
+		errs = append(errs, listener.Close())
+	}
+	if b.assembly != nil {
+		disconnected := make(chan struct{})
+		b.assembly.Server.Shutdown(func() { close(disconnected) })
+		<-disconnected
+		b.assembly.Actors.Stop()
+		<-b.halted
+		b.ActorSystem().EventStream.Publish(actorsHalted{})
+		b.ActorSystem().Shutdown()
+		errs = append(errs, b.failure)
+	}
+	if b.network != nil {
+		errs = append(errs, b.network.Close())
+	}
+	if b.pipe != nil {
+		b.pipe.Close()
+	}
+	if b.http != nil {
+		errs = append(errs, b.http.Close())
+	}
+	if b.disk != nil {
+		errs = append(errs, b.disk.Close())
+	}
+	b.pool.Close()
+	return errors.Join(errs...)
+}
+
+// Close disconnects the clients, syncs the journal, and returns when no
+// goroutine or descriptor is left. If the broker had stopped by itself, it
+// returns the cause. It may be called more than once.
+func (b *Broker) Close() error {
+	b.beginClose()
+	<-b.done
+	return b.err
+}
+
+// Done is closed once the broker has stopped: after Close, or by itself because
+// its journal failed.
+func (b *Broker) Done() <-chan struct{} { return b.done }
+
+// Connect opens a connection that uses no socket.
+func (b *Broker) Connect(ctx context.Context) (*client.Conn, error) {
+	if b.isClosing() {
+		return nil, client.ErrShuttingDown
+	}
+	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: b.pipe, Clock: b.clock}), "troupe://"+inProcess)
+}
+
+// Addresses is what [Config.Listen] bound, with the ports filled in.
+func (b *Broker) Addresses() []string { return slices.Clone(b.addresses) }
+
+// HTTPAddress is what [Config.HTTP] bound, or empty.
+func (b *Broker) HTTPAddress() string {
+	if b.http == nil {
+		return ""
+	}
+	return b.http.Address()
+}
+
+// ActorSystem is the system that the broker's actors live in. A program may
+// spawn its own actors there, and should stop them before it calls Close.
+func (b *Broker) ActorSystem() *actor.ActorSystem { return b.assembly.Runtime.System() }
+
+func (b *Broker) isClosing() bool {
+	select {
+	case <-b.closing:
+		return true
+	default:
+		return false
+	}
+}
+
+// source is the face that a Broker shows to the management API.
+type source Broker
+
+func (s *source) Ready() bool { return s.up.Load() && !(*Broker)(s).isClosing() }
+
+func (s *source) Info() mgmt.ServerInfo {
+	info := mgmt.ServerInfo{
+		Version: Version(), Started: s.started, Journal: s.disk.Kind(), HAState: "standalone", Acceptors: []string{}, Config: s.config,
+	}
+	if s.up.Load() {
+		info.ConnectionCount = s.assembly.Server.Connections()
+		info.Acceptors = append(info.Acceptors, s.addresses...)
+	}
+	return info
+}

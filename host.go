@@ -1,0 +1,74 @@
+package troupe
+
+import (
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupemq/troupe/wire/client"
+)
+
+// Credit permits that many more messages. A producer sends it to its owner,
+// and an owner sends it to its consumer.
+type Credit struct{ Messages int }
+
+// Publish has a producer send a message, and uses one of the owner's credit.
+// The message must not change until its [Confirm].
+type Publish struct {
+	Message client.Message
+	// Token comes back in the Confirm.
+	Token any
+}
+
+// Confirm answers a [Publish]. Without Err, the message is in its queues, and on disk if durable.
+type Confirm struct {
+	Token any
+	Err   error
+}
+
+// Subscribed says that a consumer gets every message published from now on.
+type Subscribed struct{}
+
+// A Delivery is a message from a consumer to its owner, for one of the owner's credit.
+type Delivery struct {
+	client.Message
+	// Tag names the delivery in an [Ack].
+	Tag         uint64
+	Destination string
+	Timestamp   time.Time
+	Redelivered bool
+}
+
+// Ack has a consumer acknowledge a [Delivery].
+type Ack struct{ Tag uint64 }
+
+// Acked answers an [Ack]. Without Err, the acknowledgement is on disk.
+type Acked struct {
+	Tag uint64
+	Err error
+}
+
+// LinkClosed says that a producer or consumer has stopped by itself, and why.
+type LinkClosed struct{ Err error }
+
+// SpawnProducer starts an actor that sends to destination for owner, an actor
+// in [Broker.ActorSystem].
+//
+// The owner gets [Credit] once the destination exists, and more as its messages
+// are confirmed. It sends a [Publish] for each, and gets a [Confirm]. The
+// producer is the sender of all that it tells the owner. It stops with its
+// owner, when it is stopped, or after [LinkClosed].
+func (b *Broker) SpawnProducer(owner *actor.PID, destination string) *actor.PID {
+	return b.spawnLink(owner, &hostProducer{destination: destination, maxMessageBytes: b.config.MaxMessageSize})
+}
+
+// SpawnConsumer starts an actor that receives from source for owner, an actor
+// in [Broker.ActorSystem].
+//
+// The owner gets [Subscribed]. It sends [Credit], before or after that, gets a
+// [Delivery] for each, and sends an [Ack], which is answered with [Acked].
+// The consumer stops as a producer does; what
+// was not acknowledged then goes back, marked redelivered.
+func (b *Broker) SpawnConsumer(owner *actor.PID, source string) *actor.PID {
+	return b.spawnLink(owner, &hostConsumer{source: source})
+}

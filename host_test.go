@@ -1,0 +1,144 @@
+package troupe_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"testing"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/wire/client"
+)
+
+func ExampleBroker_SpawnProducer() {
+	b := must(troupe.Start(context.Background(), troupe.Config{Journal: "memory"}))
+	defer b.Close()
+
+	done, sent := make(chan struct{}), false
+	b.ActorSystem().Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+		switch m := ctx.Message().(type) {
+		case *actor.Started:
+			b.SpawnProducer(ctx.Self(), "greetings")
+			ctx.Send(b.SpawnConsumer(ctx.Self(), "greetings"), troupe.Credit{Messages: 10})
+		case troupe.Credit:
+			if !sent {
+				sent = true
+				ctx.Respond(troupe.Publish{Message: client.Message{Body: []byte("hello")}})
+			}
+		case troupe.Delivery:
+			fmt.Printf("%s from %s\n", m.Body, m.Destination)
+			ctx.Respond(troupe.Ack{Tag: m.Tag})
+		case troupe.Acked:
+			ctx.Stop(ctx.Self())
+			close(done)
+		}
+	}))
+	<-done
+	// Output: hello from greetings
+}
+
+// owner spawns an actor that passes on what the broker tells it.
+func owner(b *troupe.Broker) (*actor.PID, <-chan any) {
+	inbox := make(chan any, 10_000)
+	return b.ActorSystem().Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+		if ctx.Sender() != nil {
+			inbox <- ctx.Message()
+		}
+	})), inbox
+}
+
+func next[T any](inbox <-chan any) T {
+	for {
+		if m, ok := (<-inbox).(T); ok {
+			return m
+		}
+	}
+}
+
+func TestHostActorsStreamUnderCredit(t *testing.T) {
+	const count = 3000
+	b := start(t, troupe.Config{DataDir: t.TempDir(), MemoryLimit: 128 << 10})
+	root := b.ActorSystem().Root
+	sent, confirms := 0, make(chan troupe.Confirm, count)
+	root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+		switch m := ctx.Message().(type) {
+		case *actor.Started:
+			b.SpawnProducer(ctx.Self(), "q")
+		case troupe.Credit:
+			for range min(m.Messages, count-sent) {
+				ctx.Respond(troupe.Publish{Token: sent, Message: client.Message{
+					Body: []byte(strconv.Itoa(sent)), Properties: map[string]any{"n": int32(sent)},
+				}})
+				sent++
+			}
+		case troupe.Confirm:
+			confirms <- m
+		}
+	}))
+	pid, inbox := owner(b)
+	consumer := b.SpawnConsumer(pid, "q")
+	root.Send(consumer, troupe.Credit{Messages: 50})
+	for i := range count {
+		d := next[troupe.Delivery](inbox)
+		if confirm := <-confirms; string(d.Body) != strconv.Itoa(i) || d.Properties["n"] != int32(i) || confirm != (troupe.Confirm{Token: i}) {
+			t.Fatalf("message %d: %+v, %+v", i, d, confirm)
+		}
+		root.Send(consumer, troupe.Ack{Tag: d.Tag})
+		root.Send(consumer, troupe.Credit{Messages: 1})
+	}
+}
+
+func TestHostConsumerTakesOnlyItsCreditAndStopsWithItsOwner(t *testing.T) {
+	b := start(t, troupe.Config{Journal: "memory"})
+	c := connect(t, b)
+	send(t, c, "q", "1")
+	send(t, c, "q", "2")
+	pid, inbox := owner(b)
+	b.ActorSystem().Root.Send(b.SpawnConsumer(pid, "q"), troupe.Credit{Messages: 1})
+	next[troupe.Delivery](inbox)
+	sub := must(c.Subscribe(t.Context(), "q"))
+	if d := must(sub.Receive(t.Context())); string(d.Body) != "2" {
+		t.Fatalf("got %q", d.Body)
+	}
+	b.ActorSystem().Root.Stop(pid)
+	if d := must(sub.Receive(t.Context())); string(d.Body) != "1" || !d.Redelivered {
+		t.Fatalf("got %+v", d)
+	}
+}
+
+func TestHostActorsAreToldWhatWentWrong(t *testing.T) {
+	b := start(t, troupe.Config{Journal: "memory", MaxMessageSize: 100, Settings: []troupe.Setting{{Match: "q", MaxSize: 10}}})
+	pid, inbox := owner(b)
+	b.SpawnConsumer(pid, "a..b")
+	if err := next[troupe.LinkClosed](inbox).Err; !errors.Is(err, client.ErrInvalidName) {
+		t.Errorf("a bad name: %v", err)
+	}
+
+	producer := b.SpawnProducer(pid, "q")
+	publish := func(sizeBytes int) {
+		b.ActorSystem().Root.Send(producer, troupe.Publish{Message: client.Message{Body: make([]byte, sizeBytes)}})
+	}
+	for _, c := range []struct {
+		sizeBytes int
+		want      error
+	}{{101, client.ErrTooLarge}, {11, client.ErrTooLarge}, {8, nil}} {
+		publish(c.sizeBytes)
+		if err := next[troupe.Confirm](inbox).Err; !errors.Is(err, c.want) {
+			t.Errorf("%d bytes: %v", c.sizeBytes, err)
+		}
+	}
+	for range 1001 {
+		publish(8)
+	}
+	if err := next[troupe.Confirm](inbox).Err; !errors.Is(err, client.ErrLimitExceeded) {
+		t.Errorf("past its credit: %v", err)
+	}
+	b.Close()
+	if err := next[troupe.Confirm](inbox).Err; !errors.Is(err, client.ErrShuttingDown) {
+		t.Errorf("blocked at Close: %v", err)
+	}
+	next[troupe.LinkClosed](inbox)
+}
