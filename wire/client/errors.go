@@ -1,0 +1,42 @@
+package client
+
+import (
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/wire/clientcore"
+)
+
+// The kinds of error. Most come wrapped, with the cause and the limit.
+var (
+	// ErrClosed means that the program has closed the connection, producer or subscription.
+	ErrClosed = clientcore.ErrClosed
+	// ErrConnectionLost means that the connection ended without a Close.
+	// What was not confirmed by then may or may not have taken effect.
+	ErrConnectionLost = clientcore.ErrConnectionLost
+	// ErrShuttingDown means that the broker is stopping.
+	ErrShuttingDown = kind(fault.ShuttingDown)
+	// ErrTimeout means that the other side fell silent. A context's deadline gives the context's error.
+	ErrTimeout = kind(fault.Timeout)
+
+	// ErrInvalidName means that a destination's name breaks the rules.
+	ErrInvalidName = kind(fault.InvalidName)
+	// ErrWrongKind means that a queue was asked for as a topic, or the reverse.
+	ErrWrongKind = kind(fault.WrongKind)
+	// ErrNotFound means that a destination does not exist and cannot be created on first use.
+	ErrNotFound = kind(fault.NotFound)
+	// ErrTooLarge means that a message or its properties are over a limit.
+	ErrTooLarge = kind(fault.TooLarge)
+	// ErrInvalidValue means that a URL, option or property is not valid.
+	ErrInvalidValue = kind(fault.InvalidValue)
+	// ErrLimitExceeded means that a quota is used up.
+	ErrLimitExceeded = kind(fault.LimitExceeded)
+
+	// ErrProtocol means that the other side does not keep to Troupe's protocol.
+	ErrProtocol = kind(fault.Protocol)
+	// ErrVersion means that client and broker have no protocol version in common.
+	ErrVersion = kind(fault.Version)
+	// ErrInternal means that the broker failed. Its log has the cause.
+	ErrInternal = kind(fault.Internal)
+)
+
+// kind keeps the broker's own type out of the API.
+func kind(code fault.Code) error { return code }

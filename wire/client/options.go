@@ -1,0 +1,77 @@
+package client
+
+import "github.com/troupemq/troupe/wire/clientcore"
+
+// A DialOption is a setting for [Dial].
+type DialOption interface{ dial(*dialSettings) }
+
+// A ProducerOption is a setting for [Conn.NewProducer].
+type ProducerOption interface{ produce(*producerSettings) }
+
+// A SubscribeOption is a setting for [Conn.Subscribe].
+type SubscribeOption interface{ subscribe(*subscribeSettings) }
+
+type (
+	dialSettings      clientcore.Config
+	producerSettings  clientcore.ProducerConfig
+	subscribeSettings clientcore.SubscriptionConfig
+
+	dialOption      func(*dialSettings)
+	producerOption  func(*producerSettings)
+	subscribeOption func(*subscribeSettings)
+)
+
+func (o dialOption) dial(s *dialSettings)                { o(s) }
+func (o producerOption) produce(s *producerSettings)     { o(s) }
+func (o subscribeOption) subscribe(s *subscribeSettings) { o(s) }
+
+// Credentials replaces any user and password in the URL.
+func Credentials(user, password string) DialOption {
+	return dialOption(func(s *dialSettings) { s.User, s.Password = user, password })
+}
+
+// SendWindow bounds what a producer may have unconfirmed. A 0 keeps the
+// default, which is 1,000 messages and the broker's choice of bytes.
+// A message larger than the window goes alone.
+func SendWindow(messages int, bytes int64) ProducerOption {
+	return producerOption(func(s *producerSettings) { s.WindowMessages, s.WindowBytes = messages, bytes })
+}
+
+// SendRate has the broker admit no more than so many messages a second. 0 is no limit.
+func SendRate(perSecond float64) ProducerOption {
+	return producerOption(func(s *producerSettings) { s.MaxRate = perSecond })
+}
+
+// Prefetch bounds what a subscription buffers ahead of the program. The default
+// is 1,000 messages and 4 MiB, and 0 bytes keeps the latter. A message larger
+// than the window comes alone.
+//
+// Prefetch(0, 0) buffers nothing: each waiting Receive asks for one message,
+// and one that is cancelled gives it back. Use it to share slow work evenly.
+func Prefetch(messages int, bytes int64) SubscribeOption {
+	return subscribeOption(func(s *subscribeSettings) { s.PrefetchMessages, s.PrefetchBytes = messages, bytes })
+}
+
+// ReceiveRate has the broker deliver no more than so many messages a second. 0 is no limit.
+func ReceiveRate(perSecond float64) SubscribeOption {
+	return subscribeOption(func(s *subscribeSettings) { s.MaxRate = perSecond })
+}
+
+// AutoAck acknowledges each message as [Subscription.Receive] returns it, or
+// when the body of a loop over [Subscription.All] is done with it.
+func AutoAck() SubscribeOption { return LazyAck(1) }
+
+// LazyAck is [AutoAck] in batches, of which only the last ack waits for the
+// disk. A batch that does not fill is sent after 100 ms, and on Close.
+func LazyAck(batch int) SubscribeOption {
+	if batch == 0 {
+		batch = -1 // Just as invalid, but 0 would be taken for explicit acks.
+	}
+	return subscribeOption(func(s *subscribeSettings) { s.AutoAckBatch = batch })
+}
+
+// UnconfirmedAcks makes acks, explicit or automatic, return without waiting for
+// the disk. After a crash or a lost connection, their messages may come again.
+func UnconfirmedAcks() SubscribeOption {
+	return subscribeOption(func(s *subscribeSettings) { s.UnconfirmedAcks = true })
+}

@@ -1,0 +1,124 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/wire/clientcore"
+)
+
+// A Subscription receives from a queue, whose messages it shares with other
+// subscribers, or from a topic, of whose messages it gets its own copies.
+type Subscription struct {
+	conn    *Conn
+	core    *clientcore.Subscription
+	autoAck bool
+}
+
+// A Delivery is a message that has been received. The program owns its body and properties.
+type Delivery struct {
+	Message
+	// ID is unique within the broker's data, and the same on each redelivery.
+	ID uint64
+	// Destination is where the message was sent, such as "orders" or "topic://prices.eu".
+	Destination string
+	// Timestamp is when the broker admitted the message, to the millisecond.
+	Timestamp time.Time
+	// Redelivered says that a program may have seen the message before.
+	Redelivered bool
+
+	subscription *Subscription
+	tag          uint64
+}
+
+// Subscribe opens a subscription, and creates the source if it is new. A topic's
+// name may have wildcards: "*" is one word and "#" is any number of them.
+// Unless an option says otherwise, the program must acknowledge each delivery.
+func (c *Conn) Subscribe(ctx context.Context, source string, options ...SubscribeOption) (*Subscription, error) {
+	settings := subscribeSettings{PrefetchMessages: clientcore.DefaultPrefetchMessages}
+	for _, option := range options {
+		option.subscribe(&settings)
+	}
+	core, err := openLink(ctx, c, func(call *clientcore.Call) *clientcore.Subscription {
+		return c.core.Subscribe(source, clientcore.SubscriptionConfig(settings), call)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Subscription{conn: c, core: core, autoAck: settings.AutoAckBatch > 0}, nil
+}
+
+// Receive waits for the next message. If ctx ends first, no message is lost and
+// the subscription carries on.
+func (s *Subscription) Receive(ctx context.Context) (*Delivery, error) {
+	return s.next(ctx, s.core.Receive)
+}
+
+func (s *Subscription) next(ctx context.Context, start func(*clientcore.Call)) (*Delivery, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	w := s.conn.run(ctx, start)
+	var d *Delivery
+	if got := &w.Delivery; w.Err == nil {
+		d = &Delivery{
+			Message: Message(got.Message), ID: got.ID, Destination: got.Destination,
+			Timestamp: got.Timestamp(), Redelivered: got.Failures > 0,
+			subscription: s, tag: got.Tag,
+		}
+	}
+	return d, w.free()
+}
+
+// All yields messages until ctx or the subscription ends, and then that error, once.
+//
+// With [AutoAck] or [LazyAck], a message is acknowledged after the loop's body,
+// also when that leaves by break or return, but not when it panics or closes the subscription.
+func (s *Subscription) All(ctx context.Context) iter.Seq2[*Delivery, error] {
+	return func(yield func(*Delivery, error) bool) {
+		for more := true; more; {
+			d, err := s.next(ctx, s.core.Take)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			tag := d.tag
+			if more = yield(d, nil); s.autoAck {
+				_ = s.conn.run(ctx, func(call *clientcore.Call) { s.core.Handled(tag, call) }).free() // It never fails.
+			}
+		}
+	}
+}
+
+// Buffered is the number of messages that have arrived and wait to be received.
+func (s *Subscription) Buffered() int {
+	s.conn.mu.Lock()
+	defer s.conn.mu.Unlock()
+	return s.core.Buffered()
+}
+
+// Close ends the subscription, and returns once its acks are on disk. Messages
+// that were received and not acknowledged go back marked as redelivered, and
+// those that were only buffered go back unmarked.
+func (s *Subscription) Close(ctx context.Context) error { return s.conn.run(ctx, s.core.Close).free() }
+
+// Ack removes the message from its queue, and waits until that is on disk
+// unless the subscription has [UnconfirmedAcks]. The ack is made even if ctx
+// has ended, which only stops the wait. A second Ack does no harm.
+func (d *Delivery) Ack(ctx context.Context) error { return d.ack(ctx, (*clientcore.Subscription).Ack) }
+
+// AckThrough is [Delivery.Ack] for this message and all that its subscription
+// received before it.
+func (d *Delivery) AckThrough(ctx context.Context) error {
+	return d.ack(ctx, (*clientcore.Subscription).AckThrough)
+}
+
+func (d *Delivery) ack(ctx context.Context, how func(*clientcore.Subscription, uint64, *clientcore.Call)) error {
+	s := d.subscription
+	if s == nil {
+		return fault.New(fault.InvalidValue, "the delivery did not come from a subscription")
+	}
+	return s.conn.run(ctx, func(call *clientcore.Call) { how(s.core, d.tag, call) }).free()
+}

@@ -1,0 +1,287 @@
+package clientcore
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/internal/frame"
+)
+
+// Config is what a [Conn] needs. Clock is required.
+type Config struct {
+	Clock          supervision.Clock
+	User, Password string
+}
+
+const (
+	handshakeTimeout = 10 * time.Second
+	// CloseTimeout bounds [Conn.Close].
+	CloseTimeout = 5 * time.Second
+	// lingerTimeout is how long the broker has to take a last frame.
+	lingerTimeout = time.Second
+
+	// maxTextBytes keeps names and credentials well within a frame.
+	maxTextBytes = 16 << 10
+)
+
+// A Conn is one connection to a broker, and the handler of its stream.
+type Conn struct {
+	config  Config
+	stream  supervision.Stream
+	welcome frame.Welcome // zero until it has come
+
+	// err is why no more work is taken. It is set by Close, before the end.
+	err error
+	// ended means that the links have gone, and only control is left to write.
+	ended, streamClosed bool
+	// closeErr is the first failure that left sends or acks in doubt.
+	closeErr          error
+	starting, closers line
+
+	heartbeat, lazyFlush alarm
+	deadline             supervision.Timer // aborts the stream
+	silentTicks          int
+
+	preamble  []byte // what has come of the broker's
+	splitter  frame.Splitter
+	reader    frame.Reader
+	arriving  frame.Deliver // the last one read
+	writer    frame.Writer
+	headSpace []byte
+
+	// Each link has a session of its own, with the same id.
+	links       frame.Table[link]
+	shared      map[string]*Producer
+	sharedClock uint64
+
+	// outputDue says that the transport will call Output without another Wake.
+	outputDue bool
+	// control is every encoded frame but the producers' own, and goes out ahead of them.
+	control   []byte
+	reporting supervision.FIFO[*Subscription]
+	sending   supervision.FIFO[*Producer]
+	spare     [][]byte
+}
+
+// An alarm wakes the stream at a time, and leaves the work to Output.
+type alarm struct {
+	timer supervision.Timer // nil unless it is set
+	at    time.Duration
+}
+
+func (c *Conn) set(a *alarm, d time.Duration) {
+	a.clear()
+	a.at = c.config.Clock.Elapsed() + d
+	a.timer = c.config.Clock.AfterFunc(d, c.stream.Wake)
+}
+
+func (a *alarm) clear() {
+	if a.timer != nil {
+		a.timer.Stop()
+		a.timer = nil
+	}
+}
+
+func (a *alarm) due(now time.Duration) bool { return a.timer != nil && now >= a.at }
+
+// New returns a connection that is waiting for [Conn.Accept].
+func New(config Config) *Conn { return &Conn{config: config} }
+
+// Accept is the [supervision.Acceptor] to dial with, once.
+func (c *Conn) Accept(stream supervision.Stream) supervision.Handler {
+	c.stream = stream
+	if len(c.config.User)+len(c.config.Password) > maxTextBytes {
+		c.end(fault.New(fault.InvalidValue, "user and password are over %d bytes", maxTextBytes))
+	}
+	if c.ended {
+		stream.Abort()
+		return c
+	}
+	c.control = c.writer.Hello([]byte(frame.Preamble), frame.Hello{
+		MinVersion: frame.Version, MaxVersion: frame.Version, Client: "troupe-go", User: c.config.User, Password: c.config.Password,
+	})
+	c.set(&c.heartbeat, handshakeTimeout)
+	return c
+}
+
+// Ready waits for the handshake, which must finish before links are opened.
+func (c *Conn) Ready(call *Call) {
+	call.start()
+	if c.welcomed() || c.err != nil {
+		call.finish(c.err)
+	} else {
+		c.starting.push(call)
+	}
+}
+
+func (c *Conn) welcomed() bool { return c.welcome.Version != 0 }
+
+// Err is why the connection has ended or is closing, or nil.
+func (c *Conn) Err() error { return c.err }
+
+// MaxMessageBytes is the broker's limit, which is known once the connection is ready.
+func (c *Conn) MaxMessageBytes() int64 { return c.welcome.MaxMessageBytes }
+
+// Close closes every link in good order and then the stream, within
+// [CloseTimeout]. The call fails if sends or acks have been left in doubt.
+func (c *Conn) Close(call *Call) {
+	call.start()
+	switch {
+	case c.err != nil:
+	case !c.welcomed():
+		c.abort(ErrClosed)
+	default:
+		c.err = ErrClosed
+		c.abortAfter(CloseTimeout)
+		for l := range c.links.All() {
+			l.role.close()
+		}
+		c.leaveIfIdle()
+	}
+	if c.streamClosed || c.stream == nil {
+		call.finish(c.closeErr)
+	} else {
+		c.closers.push(call)
+	}
+}
+
+func (c *Conn) leaveIfIdle() {
+	if c.err != nil && !c.ended && c.links.Len() == 0 {
+		c.control = c.writer.Close(c.control, frame.Close{})
+		c.end(c.err)
+		c.wake()
+	}
+}
+
+// Closed implements [supervision.Handler].
+func (c *Conn) Closed(cause error) {
+	switch {
+	case c.ended:
+	case cause == nil && c.err != nil:
+		c.lose(fault.New(fault.Timeout, "the broker did not finish closing within %v", CloseTimeout))
+	case cause == nil:
+		c.lose(errors.New("the stream was aborted"))
+	case !errors.Is(cause, io.EOF):
+		c.lose(cause)
+	case c.welcomed():
+		c.lose(errors.New("the broker closed it"))
+	default:
+		c.lose(errors.New("the server hung up during the handshake; is it a Troupe broker?"))
+	}
+	c.streamClosed, c.control = true, nil
+	if c.deadline != nil {
+		c.deadline.Stop()
+	}
+	c.closers.finishAll(c.closeErr)
+}
+
+func (c *Conn) abortAfter(d time.Duration) {
+	if c.deadline != nil {
+		c.deadline.Stop()
+	}
+	c.deadline = c.config.Clock.AfterFunc(d, c.stream.Abort)
+}
+
+// lost makes the error for a connection that ends against the application's will.
+func (c *Conn) lost(cause error) error {
+	if !c.welcomed() {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", ErrConnectionLost, cause)
+}
+
+func (c *Conn) lose(cause error) { c.end(c.lost(cause)) }
+
+func (c *Conn) abort(err error) {
+	c.end(err)
+	c.control = nil
+	if c.stream != nil {
+		c.stream.Abort()
+	}
+}
+
+// reject tells the broker what it did wrong, and leaves.
+func (c *Conn) reject(err *fault.Error) {
+	c.control = c.writer.Close(c.control, frame.Close{Err: err})
+	c.lose(err)
+	c.abortAfter(lingerTimeout)
+}
+
+// end fails all that waits, except for Close.
+func (c *Conn) end(err error) {
+	c.ended = true
+	if c.err == nil {
+		c.err = err
+	}
+	c.heartbeat.clear()
+	c.lazyFlush.clear()
+	c.starting.finishAll(err)
+	for l := range c.links.All() {
+		l.end(err)
+	}
+	c.splitter, c.spare, c.headSpace = frame.Splitter{}, nil, nil
+	c.reporting, c.sending = supervision.FIFO[*Subscription]{}, supervision.FIFO[*Producer]{}
+}
+
+func (c *Conn) wake() {
+	if !c.outputDue {
+		c.outputDue = true
+		c.stream.Wake()
+	}
+}
+
+// Output implements [supervision.Handler].
+func (c *Conn) Output(scratch []byte, room int) (data []byte, last bool) {
+	c.outputDue = true
+	now := c.config.Clock.Elapsed()
+	if c.heartbeat.due(now) {
+		c.tick()
+	}
+	if c.lazyFlush.due(now) {
+		c.flushLazyAcks()
+	}
+	if room > 0 {
+		for c.reporting.Len() > 0 {
+			c.reporting.Pop().writeReport()
+		}
+		data = c.writeSends(c.writeControl(scratch, room), room)
+	}
+	c.outputDue = len(data) > 0
+	return data, c.ended && len(c.control) == 0
+}
+
+// writeControl may stop within a frame, but then leaves no room for a send.
+func (c *Conn) writeControl(out []byte, room int) []byte {
+	n := min(len(c.control), room)
+	out = append(out, c.control[:n]...)
+	if n < len(c.control) {
+		c.control = c.control[n:]
+	} else {
+		c.control = c.control[:0]
+	}
+	return out
+}
+
+func (c *Conn) tick() {
+	if !c.welcomed() {
+		c.abort(fault.New(fault.Timeout, "no handshake within %v; is the server a Troupe broker?", handshakeTimeout))
+		return
+	}
+	if c.silentTicks++; c.silentTicks > frame.MissedHeartbeats {
+		c.abort(c.lost(fault.New(fault.Timeout, "nothing from the broker for %v", frame.MissedHeartbeats*c.interval())))
+		return
+	}
+	if len(c.control) == 0 {
+		c.control = c.writer.Heartbeat(nil)
+	}
+	c.spare, c.headSpace = nil, nil // So that an idle connection holds no buffers.
+	c.set(&c.heartbeat, c.interval())
+}
+
+func (c *Conn) interval() time.Duration {
+	return time.Duration(min(c.welcome.HeartbeatMillis, time.Hour.Milliseconds())) * time.Millisecond
+}

@@ -1,0 +1,13 @@
+package clientcore
+
+import "errors"
+
+// The errors that arise in the client. All others wrap a fault.Code.
+var (
+	// ErrClosed follows the application's own Close.
+	ErrClosed = errors.New("closed")
+	// ErrConnectionLost wraps the cause, if one is known.
+	ErrConnectionLost = errors.New("connection lost")
+)
+
+var errNotReady = errors.New("the handshake has not finished")

@@ -1,0 +1,105 @@
+package clientcore
+
+import (
+	"fmt"
+	"sort"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// A ledger follows numbered requests that the broker answers cumulatively:
+// a producer's messages, or a subscription's acks.
+type ledger struct {
+	// Invariant: answered <= issued.
+	issued, answered uint64
+	// reported is how far flushes have told of failures.
+	reported uint64
+	failures supervision.FIFO[failure] // in order
+	waiting  line
+	// lost is the result of all that is unanswered, once no answer can come.
+	lost error
+}
+
+// A failure covers a run of numbers.
+type failure struct {
+	first, last uint64
+	err         *fault.Error
+	// blurred says that only some numbers failed. First and last are among them.
+	blurred bool
+}
+
+// maxFailures bounds a ledger's memory. Past it the oldest runs are blurred
+// into one, so that a failure is never taken for a success.
+const maxFailures = 1024
+
+func (l *ledger) lastFailed() uint64 {
+	if l.failures.Len() == 0 {
+		return 0
+	}
+	return l.failures.At(l.failures.Len() - 1).last
+}
+
+// fail takes runs in ascending order.
+func (l *ledger) fail(first, last uint64, err *fault.Error) {
+	if n := l.failures.Len(); n > 0 {
+		if latest := l.failures.At(n - 1); latest.last+1 == first && *latest.err == *err {
+			latest.last = last
+			return
+		}
+	}
+	if l.failures.Len() == maxFailures {
+		oldest, next := l.failures.Pop(), l.failures.At(0)
+		next.first, next.err, next.blurred = oldest.first, oldest.err, true
+	}
+	l.failures.Push(failure{first: first, last: last, err: err})
+}
+
+// result is the first failure above after and up to through.
+func (l *ledger) result(after, through uint64) error {
+	if after >= through {
+		return nil
+	}
+	i := sort.Search(l.failures.Len(), func(i int) bool { return l.failures.At(i).last > after })
+	if i < l.failures.Len() && l.failures.At(i).first <= through {
+		f := l.failures.At(i)
+		if f.blurred && after >= f.first {
+			return fmt.Errorf("outcome unknown, among too many failures to remember; the first was: %w", f.err)
+		}
+		return f.err
+	}
+	if through > l.answered {
+		return l.lost
+	}
+	return nil
+}
+
+func (l *ledger) await(call *Call, after, through uint64) {
+	call.after, call.through = after, through
+	if through <= l.answered || l.lost != nil {
+		l.resolve(call)
+	} else {
+		l.waiting.push(call)
+	}
+}
+
+func (l *ledger) resolve(call *Call) {
+	if call.flushes {
+		l.reported = max(l.reported, call.through)
+	}
+	call.finish(l.result(call.after, call.through))
+}
+
+func (l *ledger) answer(through uint64) {
+	l.answered = through
+	for l.waiting.front != nil && l.waiting.front.through <= through {
+		l.resolve(l.waiting.front)
+	}
+}
+
+func (l *ledger) lose(err error) {
+	l.lost = err
+	for l.waiting.front != nil {
+		l.resolve(l.waiting.front)
+	}
+}

@@ -1,0 +1,86 @@
+package clientcore
+
+import (
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/internal/frame"
+)
+
+// An outbox holds a producer's frames until the transport has room. Its credit bounds it.
+type outbox struct {
+	segments  supervision.FIFO[segment]
+	scheduled bool // in Conn.sending
+}
+
+// A segment is whole frames that make about one turn, or else the rest of a large body.
+type segment struct {
+	frames []byte
+	rest   frame.Content
+}
+
+const maxSpareSegments = 64
+
+func (o *outbox) clear() { o.segments = supervision.FIFO[segment]{} }
+
+// tail returns the buffer on which to put the next frame, whose data has sizeBytes.
+func (p *Producer) tail(sizeBytes int) *[]byte {
+	c, segments := p.conn, &p.outbox.segments
+	p.schedule()
+	c.wake()
+	if n := segments.Len(); n > 0 {
+		if last := segments.At(n - 1); last.rest.Len() == 0 && len(last.frames)+sizeBytes < frame.ChunkBytes {
+			return &last.frames
+		}
+	}
+	var fresh segment
+	if n := len(c.spare); n > 0 {
+		fresh.frames, c.spare = c.spare[n-1], c.spare[:n-1]
+	}
+	segments.Push(fresh)
+	return &segments.At(segments.Len() - 1).frames
+}
+
+func (p *Producer) schedule() {
+	if !p.outbox.scheduled {
+		p.outbox.scheduled = true
+		p.conn.sending.Push(p)
+	}
+}
+
+func (p *Producer) writeMessage(m *outgoing) {
+	w := &p.conn.writer
+	tail := p.tail(m.Len())
+	*tail = w.Send(*tail, frame.Send{Link: p.id, Durable: m.durable}, &m.Content)
+	for m.Len() > 0 {
+		if len(m.Head) == 0 && len(m.Body) > CopiedBodyBytes {
+			p.outbox.segments.Push(segment{rest: frame.Content{Body: m.Body}})
+			return
+		}
+		tail = p.tail(m.Len())
+		*tail = w.Chunk(*tail, p.id, &m.Content)
+	}
+}
+
+// writeSends gives the producers turns, so that a large body holds up no other.
+func (c *Conn) writeSends(out []byte, room int) []byte {
+	for len(out) < room && c.sending.Len() > 0 {
+		p := c.sending.Pop()
+		p.outbox.scheduled = false
+		segments := &p.outbox.segments
+		if segments.Len() == 0 {
+			continue
+		}
+		s := segments.At(0)
+		if s.rest.Len() > 0 {
+			out = c.writer.Chunk(out, p.id, &s.rest)
+		} else if out = append(out, s.frames...); len(c.spare) < maxSpareSegments {
+			c.spare = append(c.spare, s.frames[:0])
+		}
+		if s.rest.Len() == 0 {
+			segments.Pop()
+		}
+		if segments.Len() > 0 {
+			p.schedule()
+		}
+	}
+	return out
+}

@@ -1,0 +1,243 @@
+package clientcore
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/wire/internal/frame"
+)
+
+// A Message is a body and its typed properties.
+type Message struct {
+	Body       []byte
+	Properties map[string]any
+	Transient  bool
+}
+
+// CopiedBodyBytes is the size up to which a body is copied as it is sent.
+// A larger one is read as it goes out, and must not change from then on.
+const CopiedBodyBytes = frame.ChunkBytes
+
+// ProducerConfig is a producer's settings. The zero value has the defaults.
+type ProducerConfig struct {
+	// WindowMessages bounds the unconfirmed messages. 0 means 1,000.
+	WindowMessages int
+	// WindowBytes bounds their cost. 0 leaves it to the broker.
+	WindowBytes int64
+	// MaxRate is in messages a second. 0 is no limit.
+	MaxRate float64
+}
+
+const defaultWindowMessages = 1000
+
+// A Producer sends to one destination. It numbers its messages from 1.
+type Producer struct {
+	link
+	destination    string
+	windowMessages uint64
+
+	// Invariant: usedBytes <= grantedBytes.
+	usedBytes, grantedBytes int64
+	// wantedBytes is the need that the broker was last told of, until a message goes.
+	wantedBytes int64
+	blocked     line
+	outbox      outbox
+
+	// retired makes it close once it has nothing left to do.
+	retired bool
+	// lastShared is when [Conn.SharedProducer] last returned it, on Conn.sharedClock.
+	lastShared uint64
+}
+
+// outgoing is a message that has passed the local checks.
+type outgoing struct {
+	frame.Content
+	durable bool
+}
+
+func (m *outgoing) costBytes() int64 { return int64(m.Len()) + frame.OverheadBytes }
+
+// OpenProducer returns a producer that may be used at once. call, which may be
+// nil, ends when the broker has accepted or refused the destination.
+func (c *Conn) OpenProducer(destination string, config ProducerConfig, call *Call) *Producer {
+	p := &Producer{destination: destination}
+	p.blocked.cancelled, p.closers.cancelled = p.advance, p.abandon
+	if p.open(c, p, destination, checkSettings(config.WindowMessages, config.WindowBytes, config.MaxRate), call) {
+		window := min(int64(cmp.Or(config.WindowMessages, defaultWindowMessages)), c.welcome.MaxWindowMessages)
+		p.windowMessages = uint64(window)
+		c.control = c.writer.OpenProducer(c.control, frame.OpenProducer{
+			Session: p.id, Link: p.id, Destination: destination,
+			WindowMessages: window, WindowBytes: config.WindowBytes, MaxRate: config.MaxRate,
+		})
+	}
+	return p
+}
+
+// Send ends call when m is confirmed or has failed.
+func (p *Producer) Send(m Message, call *Call) { p.send(m, call, true) }
+
+// SendAsync ends call when m has its place in the window, and so its
+// [Call.Number]. Messages that must wait for one go in the order of their calls.
+func (p *Producer) SendAsync(m Message, call *Call) { p.send(m, call, false) }
+
+func (p *Producer) send(m Message, call *Call, thorough bool) {
+	call.start()
+	if p.err != nil {
+		call.finish(p.err)
+		return
+	}
+	c := p.conn
+	head, err := c.writer.Head(c.headSpace[:0], m.Properties)
+	c.headSpace = head
+	call.message, call.thorough = outgoing{frame.Content{Head: head, Body: m.Body}, !m.Transient}, thorough
+	if err == nil {
+		err = frame.CheckSize(int64(call.message.Len()), c.welcome.MaxMessageBytes)
+	}
+	switch {
+	case err != nil:
+		call.finish(err)
+	case p.blocked.count == 0 && p.admits(call.message.costBytes()):
+		p.transmit(call)
+	default:
+		call.message.Head = bytes.Clone(head)
+		p.blocked.push(call)
+		p.advance()
+	}
+}
+
+func (p *Producer) admits(costBytes int64) bool {
+	return costBytes <= p.grantedBytes-p.usedBytes && p.ledger.issued-p.ledger.answered < p.windowMessages
+}
+
+func (p *Producer) transmit(call *Call) {
+	p.usedBytes += call.message.costBytes()
+	p.wantedBytes = 0
+	p.ledger.issued++
+	call.Number = p.ledger.issued
+	p.writeMessage(&call.message)
+	if call.leave(); call.thorough {
+		p.ledger.await(call, call.Number-1, call.Number)
+	} else {
+		call.finish(nil)
+	}
+}
+
+// advance does whatever has become possible or necessary.
+func (p *Producer) advance() {
+	for p.blocked.count > 0 && p.admits(p.needBytes()) {
+		p.transmit(p.blocked.front)
+	}
+	if p.closeSent {
+		return
+	}
+	need := p.needBytes()
+	if p.retired && need == 0 && p.ledger.answered == p.ledger.issued {
+		p.abandon()
+		return
+	}
+	// The broker is told once of each need that the credit does not cover, and
+	// told again if the sender has given up.
+	short, withdrawn := need > p.grantedBytes-p.usedBytes, need == 0
+	if (short || withdrawn) && need != p.wantedBytes {
+		p.want()
+	}
+}
+
+func (p *Producer) needBytes() int64 {
+	if p.blocked.count == 0 {
+		return 0
+	}
+	return p.blocked.front.message.costBytes()
+}
+
+func (p *Producer) want() {
+	p.usedBytes, p.wantedBytes = p.grantedBytes, p.needBytes()
+	tail := p.tail(0)
+	*tail = p.conn.writer.Want(*tail, frame.Want{Link: p.id, UsedBytes: p.usedBytes, NeedBytes: p.wantedBytes})
+}
+
+// Await ends call when the message of that number is confirmed or has failed.
+func (p *Producer) Await(number uint64, call *Call) {
+	call.start()
+	if number == 0 || number > p.ledger.issued {
+		call.finish(fault.New(fault.InvalidValue, "message %d has not been sent", number))
+		return
+	}
+	p.ledger.await(call, number-1, number)
+}
+
+// Flush ends call when all messages so far are confirmed or have failed.
+// Its error is the first failure since the last Flush.
+func (p *Producer) Flush(call *Call) {
+	call.start()
+	call.flushes = true
+	p.ledger.await(call, p.ledger.reported, p.ledger.issued)
+}
+
+// Confirmed is the number up to which every message is confirmed or refused.
+func (p *Producer) Confirmed() uint64 { return p.ledger.answered }
+
+// close waits for the confirms first, since the broker drops what it has yet to admit.
+func (p *Producer) close() {
+	p.err, p.retired = ErrClosed, true
+	p.blocked.finishAll(ErrClosed)
+	p.advance()
+}
+
+// abandon closes the link without waiting for anything.
+func (p *Producer) abandon() {
+	if !p.closeSent {
+		p.err = ErrClosed
+		p.outbox.clear()
+		p.writeClose(0)
+	}
+}
+
+func (p *Producer) ended(error) bool {
+	p.unshare()
+	p.outbox.clear()
+	p.blocked.finishAll(p.err)
+	return p.ledger.answered < p.ledger.issued
+}
+
+func (p *Producer) closeResult() error { return p.ledger.result(p.ledger.reported, p.ledger.issued) }
+
+func (c *Conn) confirmed() *fault.Error {
+	f, err := c.reader.Confirmed()
+	p, err := roleFor[*Producer](c, f.Link, err)
+	if p == nil {
+		return err
+	}
+	if f.Through < p.ledger.answered || f.Through > p.ledger.issued || f.GrantedBytes < p.grantedBytes {
+		return fault.New(fault.Protocol, "%d messages and %d bytes, after %d and %d, with %d sent",
+			f.Through, f.GrantedBytes, p.ledger.answered, p.grantedBytes, p.ledger.issued)
+	}
+	p.grantedBytes = f.GrantedBytes
+	p.ledger.answer(f.Through)
+	p.advance()
+	return nil
+}
+
+func (c *Conn) refused() *fault.Error {
+	f, err := c.reader.Refused()
+	p, err := roleFor[*Producer](c, f.Link, err)
+	if p == nil {
+		return err
+	}
+	if f.Number <= max(p.ledger.answered, p.ledger.lastFailed()) || f.Number > p.ledger.issued {
+		return fault.New(fault.Protocol, "message %d is not awaiting an answer", f.Number)
+	}
+	p.ledger.fail(f.Number, f.Number, reason(f.Err))
+	return nil
+}
+
+// recall has nothing to send first, because advance never leaves a message that the credit covers.
+func (c *Conn) recall() *fault.Error {
+	f, err := c.reader.Recall()
+	p, err := roleFor[*Producer](c, f.Link, err)
+	if p != nil && !p.closeSent {
+		p.want()
+	}
+	return err
+}

@@ -1,0 +1,45 @@
+package clientcore
+
+// maxSharedProducers bounds the links that [Conn.SharedProducer] keeps open.
+const maxSharedProducers = 64
+
+// SharedProducer returns the connection's own producer for destination, and
+// opens one if it has none that works. Use it at once and do not keep it: the
+// least recently used is closed to make room, after it has finished its sends.
+func (c *Conn) SharedProducer(destination string) *Producer {
+	p := c.shared[destination]
+	if p == nil {
+		if p = c.OpenProducer(destination, ProducerConfig{}, nil); p.gone {
+			return p
+		}
+		if c.shared == nil {
+			c.shared = map[string]*Producer{}
+		}
+		if len(c.shared) == maxSharedProducers {
+			c.retireShared()
+		}
+		c.shared[destination] = p
+	}
+	c.sharedClock++
+	p.lastShared = c.sharedClock
+	return p
+}
+
+func (c *Conn) retireShared() {
+	var oldest *Producer
+	for l := range c.links.All() {
+		if p, ok := l.role.(*Producer); ok && p.lastShared != 0 && (oldest == nil || p.lastShared < oldest.lastShared) {
+			oldest = p
+		}
+	}
+	oldest.unshare()
+	oldest.retired = true
+	oldest.advance()
+}
+
+func (p *Producer) unshare() {
+	if p.lastShared != 0 {
+		p.lastShared = 0
+		delete(p.conn.shared, p.destination)
+	}
+}

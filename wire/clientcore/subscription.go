@@ -1,0 +1,280 @@
+package clientcore
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/internal/frame"
+)
+
+// SubscriptionConfig is a subscription's settings.
+type SubscriptionConfig struct {
+	// PrefetchMessages bounds what is buffered. With 0, each waiting receive asks for one message.
+	PrefetchMessages int
+	// PrefetchBytes bounds its size, though any one message fits. 0 means 4 MiB.
+	PrefetchBytes int64
+	// MaxRate is in messages a second. 0 is no limit.
+	MaxRate float64
+	// AutoAckBatch is how many automatic acks go together. With 0, the application acks.
+	AutoAckBatch int
+	// UnconfirmedAcks makes acks end without waiting for the disk.
+	UnconfirmedAcks bool
+}
+
+// The defaults of a subscription's window.
+const (
+	DefaultPrefetchMessages = 1000
+	DefaultPrefetchBytes    = 4 << 20
+)
+
+// The most that is allocated for a delivery before its bytes have come.
+const maxTrustedBytes = 1 << 30
+
+// A Delivery is a message that the application has taken.
+type Delivery struct {
+	Message
+	// Tag counts a subscription's deliveries from 1.
+	Tag, ID     uint64
+	Destination string
+	TimeMillis  int64
+	// Failures counts earlier deliveries that an application may have seen.
+	Failures  uint32
+	sizeBytes int64
+}
+
+// Timestamp is when the broker admitted the message.
+func (d *Delivery) Timestamp() time.Time { return time.UnixMilli(d.TimeMillis) }
+
+// A Subscription receives from one source.
+type Subscription struct {
+	link
+	config SubscriptionConfig
+
+	// Invariant: seenTag <= takenTag <= arrivedTag <= permittedTag.
+	// A message is taken when it leaves the window, and seen unless it was released.
+	seenTag, takenTag, arrivedTag, permittedTag uint64
+	takenBytes                                  int64
+	// reported is the last credit written, which was when takenTag was reportedTag.
+	reported    frame.Credit
+	reportedTag uint64
+	scheduled   bool // in Conn.reporting
+
+	// At most one of these has anything in it.
+	buffer    supervision.FIFO[Delivery]
+	receivers line
+
+	arriving    frame.Deliver
+	assembly    frame.Assembly
+	destination string // of arriving
+	acks        acks
+}
+
+// Subscribe returns a subscription that may be used at once. call, which may be
+// nil, ends when the broker has accepted or refused the source.
+func (c *Conn) Subscribe(source string, config SubscriptionConfig, call *Call) *Subscription {
+	s := &Subscription{config: config}
+	s.receivers.cancelled = s.report
+	invalid := checkSettings(config.PrefetchMessages, config.PrefetchBytes, config.MaxRate)
+	if config.AutoAckBatch < 0 {
+		invalid = fault.New(fault.InvalidValue, "a batch of acks must have at least one")
+	}
+	if s.open(c, s, source, invalid, call) {
+		s.config.PrefetchMessages = int(min(int64(config.PrefetchMessages), c.welcome.MaxWindowMessages))
+		s.config.PrefetchBytes = min(cmp.Or(config.PrefetchBytes, DefaultPrefetchBytes), c.welcome.MaxWindowBytes)
+		c.control = c.writer.OpenConsumer(c.control, frame.OpenConsumer{Session: s.id, Link: s.id, Source: source, MaxRate: config.MaxRate})
+		s.report()
+	}
+	return s
+}
+
+// Receive ends call with the next [Call.Delivery], acknowledged if the mode is automatic.
+// Waiting calls are served in order.
+func (s *Subscription) Receive(call *Call) { s.receive(call, true) }
+
+// Take is Receive without the automatic ack, which [Subscription.Handled] makes later.
+func (s *Subscription) Take(call *Call) { s.receive(call, false) }
+
+func (s *Subscription) receive(call *Call, thorough bool) {
+	call.start()
+	call.thorough = thorough
+	switch {
+	case s.err != nil:
+		call.finish(s.err)
+	case s.buffer.Len() > 0:
+		call.Delivery = s.buffer.Pop()
+		s.hand(call)
+	default:
+		// Until the broker knows that all is taken, a large message may not fit.
+		s.receivers.push(call)
+		s.report()
+	}
+}
+
+// Buffered is the number of deliveries that a receive would not wait for.
+func (s *Subscription) Buffered() int {
+	if s.buffer.Len() == 0 {
+		s.report() // The caller may be polling, and never wait in a receive.
+	}
+	return s.buffer.Len()
+}
+
+// hand gives the application the delivery that is in call.
+func (s *Subscription) hand(call *Call) {
+	call.leave()
+	tag := call.Delivery.Tag
+	s.take(&call.Delivery)
+	s.seenTag = tag
+	s.acks.unsettled.add(tag)
+	if call.thorough {
+		s.autoAck(tag, call)
+	} else {
+		call.finish(nil)
+	}
+}
+
+// take returns credit by halves of the window, which keeps both sides busy with few frames.
+func (s *Subscription) take(d *Delivery) {
+	s.takenTag = d.Tag
+	s.takenBytes += d.sizeBytes
+	if s.receivers.count > 0 && s.buffer.Len() == 0 ||
+		s.config.PrefetchMessages > 0 && (2*(s.takenTag-s.reportedTag) >= uint64(s.config.PrefetchMessages) ||
+			2*(s.takenBytes-s.reported.TakenBytes) >= s.config.PrefetchBytes) {
+		s.report()
+	}
+}
+
+func (s *Subscription) credit() frame.Credit {
+	return frame.Credit{
+		Link:          s.id,
+		LimitMessages: s.takenTag + uint64(cmp.Or(s.config.PrefetchMessages, s.receivers.count)),
+		LimitBytes:    s.takenBytes + s.config.PrefetchBytes,
+		TakenBytes:    s.takenBytes,
+	}
+}
+
+// report has the credit and the due acks written by the next Output.
+func (s *Subscription) report() {
+	if !s.scheduled && s.err == nil && (s.acks.due || s.credit() != s.reported) {
+		s.scheduled = true
+		s.conn.reporting.Push(s)
+		s.conn.wake()
+	}
+}
+
+// writeReport orders its frames so that a released message is neither
+// delivered again on withdrawn credit, nor passed by the next on new credit.
+func (s *Subscription) writeReport() {
+	s.scheduled = false
+	if s.err != nil {
+		return
+	}
+	c, credit := s.conn, s.credit()
+	withdraws := credit.LimitMessages < s.reported.LimitMessages
+	if s.acks.due && !withdraws {
+		s.writeAcks()
+	}
+	if credit != s.reported {
+		s.reported, s.reportedTag = credit, s.takenTag
+		s.permittedTag = max(s.permittedTag, credit.LimitMessages)
+		c.control = c.writer.Credit(c.control, credit)
+	}
+	if s.acks.due {
+		s.writeAcks()
+	}
+}
+
+func (c *Conn) deliver() *fault.Error {
+	opening, err := c.reader.Deliver(&c.arriving)
+	s, err := roleFor[*Subscription](c, c.arriving.Link, err)
+	switch f := &c.arriving; {
+	case s == nil || s.err != nil:
+		return err
+	case s.assembly.Incomplete():
+		return fault.New(fault.Protocol, "link %d has yet to finish its last message", s.id)
+	case f.Tag != s.arrivedTag+1 || f.Tag > s.permittedTag:
+		return fault.New(fault.Protocol, "tag %d follows %d, with credit up to %d", f.Tag, s.arrivedTag, s.permittedTag)
+	case f.Address != s.arriving.Address || f.Topic != s.arriving.Topic:
+		if s.destination = f.Address; f.Topic {
+			s.destination = "topic://" + f.Address
+		}
+	}
+	// A message may be over the limit, if that was higher when it was sent.
+	s.arriving, s.assembly = c.arriving, frame.Assemble(opening, min(c.welcome.MaxMessageBytes, maxTrustedBytes))
+	return s.advance()
+}
+
+func (c *Conn) chunk() *fault.Error {
+	f, err := c.reader.Chunk()
+	s, err := roleFor[*Subscription](c, f.Link, err)
+	if s == nil || s.err != nil {
+		return err
+	}
+	if err := s.assembly.Add(f.Data); err != nil {
+		return err
+	}
+	return s.advance()
+}
+
+// advance passes on the arriving message if it is now whole.
+func (s *Subscription) advance() *fault.Error {
+	if s.assembly.Incomplete() {
+		return nil
+	}
+	head, body := s.assembly.Take()
+	properties, err := s.conn.reader.Properties(head)
+	if err != nil {
+		return err
+	}
+	f := &s.arriving
+	s.arrivedTag = f.Tag
+	d := Delivery{
+		Message: Message{Body: body, Properties: properties, Transient: !f.Durable},
+		Tag:     f.Tag, ID: f.ID, Destination: s.destination, TimeMillis: f.TimeMillis, Failures: f.Failures,
+		sizeBytes: int64(len(head) + len(body)),
+	}
+	switch call := s.receivers.front; {
+	case call != nil:
+		call.Delivery = d
+		s.hand(call)
+	case s.config.PrefetchMessages > 0:
+		s.buffer.Push(d)
+	default: // It crossed the withdrawal of its credit.
+		s.take(&d)
+		s.release(d.Tag)
+	}
+	return nil
+}
+
+func (s *Subscription) close() {
+	if s.err == nil {
+		s.err = ErrClosed
+		s.drop()
+		s.writeAcks()
+		s.writeClose(s.seenTag)
+	}
+}
+
+// drop discards the deliveries that nobody could now acknowledge.
+func (s *Subscription) drop() {
+	s.buffer, s.assembly = supervision.FIFO[Delivery]{}, frame.Assembly{}
+	s.receivers.finishAll(s.err)
+}
+
+func (s *Subscription) ended(cause error) bool {
+	s.drop()
+	if cause == nil {
+		s.ledger.answer(s.ledger.issued)
+		return false
+	}
+	return s.acks.anyUnconfirmed || s.ledger.answered < s.ledger.issued
+}
+
+// closeResult tells of the failed acks that no call could.
+func (s *Subscription) closeResult() error {
+	if s.config.AutoAckBatch == 0 {
+		return nil
+	}
+	return s.ledger.result(0, s.ledger.answered)
+}

@@ -1,0 +1,239 @@
+package frame
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+	"math"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/troupemq/troupe/actors/fault"
+)
+
+// A head is a map whose keys are small integers, or no bytes at all.
+const (
+	keyProperties = 1
+	maxHeadKey    = 63
+)
+
+const (
+	timestampExt = -1
+
+	headTooLarge      = "a head of %d bytes, limit %d; move large properties into the body"
+	tooManyProperties = "%d properties, limit %d; move some into the body"
+	nameNotUTF8       = "the property name %.64q is not UTF-8"
+	valueNotUTF8      = "property %.64q is a string that is not UTF-8; send it as bytes"
+	propertyTypes     = "use nil, a boolean, an integer, a float, a string, bytes or a time"
+)
+
+// Head appends the head of a message that has these properties, sorted by name.
+func (w *Writer) Head(dst []byte, properties map[string]any) ([]byte, *fault.Error) {
+	if len(properties) == 0 {
+		return dst, nil
+	}
+	if len(properties) > MaxProperties {
+		return dst, fault.New(fault.TooLarge, tooManyProperties, len(properties), MaxProperties)
+	}
+	w.attach(dst)
+	defer w.detach()
+	must(w.lib.EncodeMapLen(1))
+	w.number(keyProperties)
+	must(w.lib.EncodeMapLen(len(properties)))
+	var few [16]string
+	names := slices.AppendSeq(few[:0], maps.Keys(properties))
+	slices.Sort(names)
+	for _, name := range names {
+		if err := w.property(name, properties[name]); err != nil {
+			return dst, err
+		}
+		if size := len(w.sink.data) - len(dst); size > MaxHeadBytes {
+			return dst, fault.New(fault.TooLarge, headTooLarge, size, MaxHeadBytes)
+		}
+	}
+	return w.sink.data, nil
+}
+
+// property writes numbers at their full width, which is how they keep their type.
+func (w *Writer) property(name string, value any) *fault.Error {
+	if !utf8.ValidString(name) {
+		return fault.New(fault.InvalidValue, nameNotUTF8, name)
+	}
+	w.string(name)
+	switch v := value.(type) {
+	case nil:
+		must(w.lib.EncodeNil())
+	case bool:
+		w.flag(v)
+	case int8:
+		must(w.lib.EncodeInt8(v))
+	case int16:
+		must(w.lib.EncodeInt16(v))
+	case int32:
+		must(w.lib.EncodeInt32(v))
+	case int64:
+		must(w.lib.EncodeInt64(v))
+	case int:
+		must(w.lib.EncodeInt64(int64(v)))
+	case uint8:
+		must(w.lib.EncodeUint8(v))
+	case uint16:
+		must(w.lib.EncodeUint16(v))
+	case uint32:
+		must(w.lib.EncodeUint32(v))
+	case uint64:
+		must(w.lib.EncodeUint64(v))
+	case uint:
+		must(w.lib.EncodeUint64(uint64(v)))
+	case float32:
+		must(w.lib.EncodeFloat32(v))
+	case float64:
+		must(w.lib.EncodeFloat64(v))
+	case string:
+		if !utf8.ValidString(v) {
+			return fault.New(fault.InvalidValue, valueNotUTF8, name)
+		}
+		w.string(v)
+	case []byte:
+		w.binary(v, nil)
+	case time.Time:
+		must(w.lib.EncodeTime(v))
+	default:
+		return fault.New(fault.InvalidValue, "property %.64q is a %T; %s", name, value, propertyTypes)
+	}
+	return nil
+}
+
+// CheckHead validates a head without allocating.
+func (r *Reader) CheckHead(head []byte) *fault.Error {
+	_, err := r.head(head, false)
+	return err
+}
+
+// Properties validates a head and returns its properties, which share no memory with it.
+func (r *Reader) Properties(head []byte) (map[string]any, *fault.Error) { return r.head(head, true) }
+
+func (d *decoder) head(head []byte, keep bool) (map[string]any, *fault.Error) {
+	if len(head) == 0 {
+		return nil, nil
+	}
+	d.reset(head)
+	var properties map[string]any
+	var seen uint64
+	for n := d.mapLen(); n > 0 && d.err == nil; n-- {
+		key := d.uint(maxHeadKey)
+		if seen&(1<<key) != 0 {
+			d.fail(fault.Protocol, "key %d appears twice", key)
+		}
+		seen |= 1 << key
+		if key == keyProperties {
+			properties = d.properties(keep)
+		} else {
+			d.skip(1)
+		}
+	}
+	if err := d.finish(); err != nil {
+		return nil, fault.New(err.Code, "in a message's head: %s", err.Detail)
+	}
+	return properties, nil
+}
+
+func (d *decoder) properties(keep bool) (properties map[string]any) {
+	n := d.mapLen()
+	if n > MaxProperties {
+		d.fail(fault.TooLarge, tooManyProperties, n, MaxProperties)
+		return nil
+	}
+	if keep && n > 0 {
+		properties = make(map[string]any, n)
+	}
+	for ; n > 0 && d.err == nil; n-- {
+		name := d.text()
+		if !utf8.Valid(name) {
+			d.fail(fault.InvalidValue, nameNotUTF8, name)
+		}
+		if value := d.property(name, keep); keep {
+			properties[string(name)] = value
+		}
+	}
+	return properties
+}
+
+// property checks a value, and returns it only if it is to be kept.
+func (d *decoder) property(name []byte, keep bool) any {
+	switch c := d.peek(); {
+	case msgpcode.IsString(c):
+		if text := d.text(); !utf8.Valid(text) {
+			d.fail(fault.InvalidValue, valueNotUTF8, name)
+		} else if keep {
+			return string(text)
+		}
+	case msgpcode.IsExt(c):
+		if t := d.timestamp(name); keep {
+			return t
+		}
+	case isArray(c), isMap(c):
+		d.fail(fault.InvalidValue, "property %.64q is an array or map; %s", name, propertyTypes)
+	case keep:
+		return d.scalar(c)
+	default:
+		d.skip(0)
+	}
+	return nil
+}
+
+func (d *decoder) scalar(code byte) any {
+	switch code {
+	case msgpcode.Nil:
+		d.skip(0)
+		return nil
+	case msgpcode.True, msgpcode.False:
+		return d.bool()
+	case msgpcode.Int8:
+		return int8(d.int())
+	case msgpcode.Int16:
+		return int16(d.int())
+	case msgpcode.Int32:
+		return int32(d.int())
+	case msgpcode.Uint8:
+		return uint8(d.int())
+	case msgpcode.Uint16:
+		return uint16(d.int())
+	case msgpcode.Uint32:
+		return uint32(d.int())
+	case msgpcode.Uint64:
+		return d.uint(math.MaxUint64)
+	case msgpcode.Float:
+		return float32(d.float())
+	case msgpcode.Double:
+		return d.float()
+	case msgpcode.Bin8, msgpcode.Bin16, msgpcode.Bin32:
+		return bytes.Clone(d.binary())
+	default:
+		return d.int()
+	}
+}
+
+// timestamp reads MessagePack's own time type. The library's DecodeTime would
+// allocate whatever length the value declares.
+func (d *decoder) timestamp(name []byte) time.Time {
+	kind, n, err := d.lib.DecodeExtHeader()
+	data := d.take(n, err)
+	seconds, nanos := int64(0), int64(time.Second)
+	switch len(data) {
+	case 4:
+		seconds, nanos = int64(binary.BigEndian.Uint32(data)), 0
+	case 8:
+		both := binary.BigEndian.Uint64(data)
+		seconds, nanos = int64(both&(1<<34-1)), int64(both>>34)
+	case 12:
+		seconds, nanos = int64(binary.BigEndian.Uint64(data[4:])), int64(binary.BigEndian.Uint32(data))
+	}
+	if kind != timestampExt || nanos >= int64(time.Second) {
+		d.fail(fault.InvalidValue, "property %.64q is an extension that is not a valid time; %s", name, propertyTypes)
+	}
+	return time.Unix(seconds, nanos).UTC()
+}

@@ -1,0 +1,163 @@
+package native
+
+import (
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/internal/frame"
+)
+
+// A consumer keeps a receiving link's deliveries until there is room to encode them.
+type consumer struct {
+	pending   supervision.FIFO[pending]
+	scheduled bool          // in session.delivering
+	rest      frame.Content // of the first pending delivery, once it has been started
+
+	// These cover the deliveries that have been written whole.
+	writtenTag   uint64
+	writtenBytes int64
+
+	settles, lastRequest uint64
+	// asked is the peer's latest credit. If clamped, the core has been given less.
+	asked   frame.Credit
+	clamped bool
+}
+
+// pending is a run of deliveries or, if it has none, a Settled that must not pass them.
+type pending struct {
+	tag     uint64
+	items   []actors.Delivery
+	settled frame.Settled
+}
+
+// dropDeliveries keeps the rest of what is pending. The core takes the messages back.
+func (k *consumer) dropDeliveries() {
+	k.rest, k.clamped = frame.Content{}, false
+	for range k.pending.Len() {
+		if p := k.pending.Pop(); len(p.items) == 0 {
+			k.pending.Push(p)
+		}
+	}
+}
+
+func notDelivered(tag, delivered uint64) *fault.Error {
+	return fault.New(fault.Protocol, "tag %d has not been delivered; the last was %d", tag, delivered)
+}
+
+func (c *conn) credit() *fault.Error {
+	f, err := c.reader.Credit()
+	l, err := c.linkFor(f.Link, consumerRole, err)
+	if l == nil {
+		return err
+	}
+	if f.TakenBytes > l.consumer.writtenBytes {
+		return fault.New(fault.Protocol, "%d bytes taken of %d delivered", f.TakenBytes, l.consumer.writtenBytes)
+	}
+	l.consumer.asked = f
+	c.passCredit(l)
+	return nil
+}
+
+// passCredit lets the core get no more than a window ahead of what has been
+// written, whatever a peer that does not read may ask for.
+func (c *conn) passCredit(l *link) {
+	k := l.consumer
+	credit := actors.Credit{
+		Link:          l.id,
+		LimitMessages: min(k.asked.LimitMessages, k.writtenTag+actors.MaxWindowMessages),
+		LimitBytes:    min(k.asked.LimitBytes, k.writtenBytes+actors.MaxWindowBytes),
+		TakenBytes:    k.asked.TakenBytes,
+	}
+	k.clamped = credit.LimitMessages < k.asked.LimitMessages || credit.LimitBytes < k.asked.LimitBytes
+	c.stage(l.session).hold(l, credit)
+}
+
+func (c *conn) settle() *fault.Error {
+	f, err := c.reader.Settle()
+	l, err := c.linkFor(f.Link, consumerRole, err)
+	if l == nil {
+		return err
+	}
+	k := l.consumer
+	switch {
+	case f.First == 0 || f.First > f.Last:
+		return fault.New(fault.Protocol, "%d to %d is not a range of tags, which start at 1", f.First, f.Last)
+	case f.Last > k.writtenTag:
+		return notDelivered(f.Last, k.writtenTag)
+	case k.settles >= k.writtenTag:
+		return fault.New(fault.Protocol, "more settles than the %d deliveries; each must settle a new one", k.writtenTag)
+	case f.Request != 0 && f.Request <= k.lastRequest:
+		return idMustGrow("request", f.Request, k.lastRequest)
+	}
+	k.settles++
+	k.lastRequest = max(k.lastRequest, f.Request)
+	c.stage(l.session).addSettle(l, actors.Settle{
+		Link: l.id, First: f.First, Last: f.Last, Outcome: actors.Outcome(f.Outcome), Request: f.Request,
+	})
+	return nil
+}
+
+func (c *conn) enqueue(l *link, p pending) {
+	l.consumer.pending.Push(p)
+	c.schedule(l)
+}
+
+// schedule puts a link that has something pending, and its session, in line for a turn.
+func (c *conn) schedule(l *link) {
+	if k := l.consumer; !k.scheduled && k.pending.Len() > 0 {
+		k.scheduled = true
+		l.session.delivering.Push(l)
+	}
+	if s := l.session; !s.scheduled && s.delivering.Len() > 0 {
+		s.scheduled = true
+		c.delivering.Push(s)
+	}
+}
+
+// writeDeliveries gives the sessions turns of about a chunk, and each session its links likewise.
+func (c *conn) writeDeliveries(out []byte, room int) []byte {
+	for len(out) < room && c.delivering.Len() > 0 {
+		s := c.delivering.Pop()
+		l := s.delivering.Pop()
+		s.scheduled, l.consumer.scheduled = false, false
+		k, before := l.consumer, l.consumer.writtenTag
+		for until := min(room, len(out)+frame.ChunkBytes); len(out) < until && k.pending.Len() > 0; {
+			out = c.writePending(out, l)
+		}
+		if k.clamped && k.writtenTag > before {
+			c.passCredit(l)
+		}
+		c.schedule(l)
+	}
+	return out
+}
+
+// writePending writes one frame.
+func (c *conn) writePending(out []byte, l *link) []byte {
+	k := l.consumer
+	run := k.pending.At(0)
+	if len(run.items) == 0 {
+		return c.writer.Settled(out, k.pending.Pop().settled)
+	}
+	d := &run.items[0]
+	m := d.Message
+	if k.rest.Len() > 0 {
+		out = c.writer.Chunk(out, uint64(l.id), &k.rest)
+	} else {
+		k.rest = frame.Content{Head: m.Head, Body: m.Body}
+		out = c.writer.Deliver(out, &frame.Deliver{
+			Link: uint64(l.id), Tag: run.tag, ID: d.ID, Failures: d.Failures,
+			TimeMillis: m.TimeMillis, Address: m.Address, Topic: m.Topic, Durable: m.Durable,
+		}, &k.rest)
+	}
+	if k.rest.Len() > 0 {
+		return out
+	}
+	k.rest = frame.Content{} // Even empty, the slices would pin the message.
+	k.writtenTag = run.tag
+	k.writtenBytes += m.SizeBytes()
+	if run.tag, run.items = run.tag+1, run.items[1:]; len(run.items) == 0 {
+		k.pending.Pop()
+	}
+	return out
+}

@@ -1,0 +1,142 @@
+package native
+
+import (
+	"fmt"
+
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/internal/frame"
+)
+
+func (c *conn) takeEvents() {
+	events := c.port.Take(c.events)
+	c.events = nil // The port has it now.
+	for _, event := range events {
+		if c.phase == ending {
+			break
+		}
+		c.handle(event)
+		if err := c.checkReplies(); err != nil {
+			c.fail(err)
+		}
+	}
+	c.events = emptied(events)
+}
+
+func (c *conn) checkReplies() *fault.Error {
+	if len(c.replies) <= maxReplyBytes || c.phase == ending {
+		return nil
+	}
+	return fault.New(fault.LimitExceeded, "over %d bytes of replies are waiting; the client must read while it writes", maxReplyBytes)
+}
+
+func (c *conn) handle(event any) {
+	switch e := event.(type) {
+	case actors.Deliveries:
+		if l := c.links.Get(uint64(e.Link)); l != nil && !l.closing && len(e.Items) > 0 {
+			c.enqueue(l, pending{tag: e.FirstTag, items: e.Items})
+		}
+	case actors.Confirmed:
+		if l := c.links.Get(uint64(e.Link)); l != nil {
+			c.confirmed(l, e)
+		}
+	case actors.Settled:
+		if l := c.links.Get(uint64(e.Link)); l != nil {
+			c.settled(l, frame.Settled{Link: uint64(e.Link), Request: e.Request, Err: e.Err})
+		}
+	case actors.LinkOpened:
+		if c.mayReply(e.Link) {
+			c.replies = c.writer.LinkOpened(c.replies, frame.LinkOpened{Link: uint64(e.Link)})
+		}
+	case actors.Refused:
+		if c.mayReply(e.Link) {
+			c.replies = c.writer.Refused(c.replies, frame.Refused{Link: uint64(e.Link), Number: e.Number, Err: e.Err})
+		}
+	case actors.Recall:
+		if c.mayReply(e.Link) {
+			c.replies = c.writer.Recall(c.replies, frame.Recall{Link: uint64(e.Link)})
+		}
+	case actors.LinkClosed:
+		if c.mayReply(e.Link) {
+			c.removeLink(c.links.Get(uint64(e.Link)))
+			c.replies = c.writer.LinkClosed(c.replies, frame.LinkClosed{Link: uint64(e.Link), Err: e.Err})
+		}
+	case actors.SessionClosed:
+		c.sessionClosed(e)
+	case tick:
+		c.tick()
+	case shutdown:
+		c.dismiss(&fault.Error{Code: fault.ShuttingDown})
+	default:
+		panic(fmt.Sprintf("native: unknown event %T", event))
+	}
+}
+
+// mayReply reports whether the link is open, and writes the confirms that a reply must follow.
+func (c *conn) mayReply(id actors.LinkID) bool {
+	c.writeConfirms()
+	return c.links.Get(uint64(id)) != nil
+}
+
+func (c *conn) settled(l *link, f frame.Settled) {
+	if l.consumer.pending.Len() > 0 {
+		c.enqueue(l, pending{settled: f})
+	} else {
+		c.replies = c.writer.Settled(c.replies, f)
+	}
+}
+
+func (c *conn) removeLink(l *link) {
+	l.shut()
+	for k := l.consumer; k != nil && k.pending.Len() > 0; {
+		c.replies = c.writer.Settled(c.replies, k.pending.Pop().settled)
+	}
+	c.links.Remove(uint64(l.id))
+	c.unschedule(l)
+}
+
+// unschedule takes a link out of line, which never moves while the peer is not reading.
+func (c *conn) unschedule(l *link) {
+	if l.consumer == nil || !l.consumer.scheduled {
+		return
+	}
+	s := l.session
+	if remove(&s.delivering, l); s.delivering.Len() == 0 {
+		remove(&c.delivering, s)
+		s.scheduled = false
+	}
+}
+
+func remove[T comparable](line *supervision.FIFO[T], leaving T) {
+	for range line.Len() {
+		if item := line.Pop(); item != leaving {
+			line.Push(item)
+		}
+	}
+}
+
+func (c *conn) sessionClosed(e actors.SessionClosed) {
+	s := c.sessions.Get(e.Session)
+	if s == nil {
+		return
+	}
+	c.writeConfirms()
+	for l := range c.links.All() {
+		if l.session == s {
+			c.removeLink(l)
+		}
+	}
+	c.sessions.Remove(e.Session)
+	c.replies = c.writer.SessionClosed(c.replies, frame.SessionClosed{Session: e.Session, Err: e.Err})
+}
+
+// writeReplies may stop within a frame, but then leaves no room for a delivery.
+func (c *conn) writeReplies(out []byte, room int) []byte {
+	n := min(len(c.replies), room)
+	out = append(out, c.replies[:n]...)
+	if c.replies = c.replies[n:]; len(c.replies) == 0 {
+		c.replies = nil
+	}
+	return out
+}

@@ -1,0 +1,130 @@
+package native
+
+import (
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/wire/internal/frame"
+)
+
+// A producer holds a sending link to its credit and window.
+type producer struct {
+	// Invariants: usedBytes <= grantedBytes, and sent-confirmed <= windowMessages.
+	usedBytes, grantedBytes         int64
+	sent, confirmed, windowMessages uint64
+	confirming                      bool // in conn.confirming, with totals yet to be written
+
+	// The message that is arriving.
+	assembly    frame.Assembly
+	durable     bool
+	silentTicks int
+}
+
+// stalled counts a tick against a message that has begun to arrive.
+func (p *producer) stalled() bool {
+	if !p.assembly.Incomplete() {
+		return false
+	}
+	p.silentTicks++
+	return p.silentTicks > frame.MissedHeartbeats
+}
+
+// maxRunGuess bounds the room made for a run of messages that may not come.
+const maxRunGuess = 256
+
+func midMessage(l *link) *fault.Error {
+	return fault.New(fault.Protocol, "link %d has yet to finish its last message", l.id)
+}
+
+func (c *conn) want() *fault.Error {
+	f, err := c.reader.Want()
+	l, err := c.linkFor(f.Link, producerRole, err)
+	if l == nil {
+		return err
+	}
+	p := l.producer
+	if p.assembly.Incomplete() {
+		return midMessage(l)
+	}
+	if f.UsedBytes < p.usedBytes || f.UsedBytes > p.grantedBytes {
+		return fault.New(fault.Protocol, "%d bytes of credit used, when %d are already and %d were granted",
+			f.UsedBytes, p.usedBytes, p.grantedBytes)
+	}
+	if err := frame.CheckSize(f.NeedBytes-frame.OverheadBytes, c.server.config.MaxMessageBytes); err != nil {
+		return err
+	}
+	p.usedBytes = f.UsedBytes
+	c.stage(l.session).hold(l, actors.Want{Link: l.id, UsedBytes: f.UsedBytes, NeedBytes: f.NeedBytes})
+	return nil
+}
+
+func (c *conn) send(alike int) *fault.Error {
+	f, opening, err := c.reader.Send()
+	if err == nil {
+		err = frame.CheckSize(opening.SizeBytes(), c.server.config.MaxMessageBytes)
+	}
+	l, err := c.linkFor(f.Link, producerRole, err)
+	if l == nil {
+		return err
+	}
+	p := l.producer
+	switch credit := p.grantedBytes - p.usedBytes; {
+	case p.assembly.Incomplete():
+		return midMessage(l)
+	case opening.SizeBytes() > credit-frame.OverheadBytes:
+		return fault.New(fault.Protocol, "a message costs %d bytes and link %d has credit for %d; ask with want",
+			opening.SizeBytes()+frame.OverheadBytes, l.id, credit)
+	case p.sent-p.confirmed >= p.windowMessages:
+		return fault.New(fault.Protocol, "link %d has its whole window of %d messages unconfirmed", l.id, p.windowMessages)
+	}
+	p.usedBytes += opening.SizeBytes() + frame.OverheadBytes
+	p.sent++
+	p.assembly, p.durable = frame.Assemble(opening, opening.SizeBytes()), f.Durable
+	return c.advance(l, min(alike, maxRunGuess))
+}
+
+func (c *conn) chunk() *fault.Error {
+	f, err := c.reader.Chunk()
+	l, err := c.linkFor(f.Link, producerRole, err)
+	if l == nil {
+		return err
+	}
+	if err := l.producer.assembly.Add(f.Data); err != nil {
+		return err
+	}
+	return c.advance(l, 0)
+}
+
+// advance publishes the arriving message if it is now whole.
+func (c *conn) advance(l *link, likelyMore int) *fault.Error {
+	p := l.producer
+	p.silentTicks = 0
+	if p.assembly.Incomplete() {
+		return nil
+	}
+	head, body := p.assembly.Take()
+	if err := c.reader.CheckHead(head); err != nil {
+		return err
+	}
+	m := &actors.Message{Head: head, Body: body, Format: actors.FormatNative, Durable: p.durable}
+	c.stage(l.session).addMessage(l, m, likelyMore)
+	return nil
+}
+
+func (c *conn) confirmed(l *link, event actors.Confirmed) {
+	p := l.producer
+	p.confirmed, p.grantedBytes = event.Through, event.GrantedBytes
+	if !p.confirming {
+		p.confirming = true
+		c.confirming = append(c.confirming, l)
+	}
+}
+
+// writeConfirms is put off for as long as order allows, since only the latest totals matter.
+func (c *conn) writeConfirms() {
+	for _, l := range c.confirming {
+		p := l.producer
+		p.confirming = false
+		c.replies = c.writer.Confirmed(c.replies, frame.Confirmed{Link: uint64(l.id), Through: p.confirmed, GrantedBytes: p.grantedBytes})
+	}
+	c.confirming = emptied(c.confirming)
+}
