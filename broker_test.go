@@ -47,15 +47,15 @@ func connect(t *testing.T, b *troupe.Broker) *client.Conn {
 	return c
 }
 
-func send(t *testing.T, c *client.Conn, destination, body string) {
+func send(t *testing.T, c *client.Conn, body string) {
 	t.Helper()
-	if err := c.Send(t.Context(), destination, client.Message{Body: []byte(body)}); err != nil {
+	if err := c.Send(t.Context(), "q", client.Message{Body: []byte(body)}); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func first(t *testing.T, c *client.Conn, source string) *client.Delivery {
-	return must(must(c.Subscribe(t.Context(), source)).Receive(t.Context()))
+func first(t *testing.T, c *client.Conn) *client.Delivery {
+	return must(must(c.Subscribe(t.Context(), "q")).Receive(t.Context()))
 }
 
 func Example() {
@@ -83,14 +83,14 @@ func Example() {
 func TestMessagesOutliveTheBroker(t *testing.T) {
 	config := troupe.Config{DataDir: t.TempDir()}
 	b := start(t, config)
-	send(t, connect(t, b), "q", "kept")
+	send(t, connect(t, b), "kept")
 	if err := b.Close(); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := b.Connect(t.Context()); !errors.Is(err, client.ErrShuttingDown) {
 		t.Errorf("Connect after Close: %v", err)
 	}
-	if d := first(t, connect(t, start(t, config)), "q"); string(d.Body) != "kept" || d.Redelivered {
+	if d := first(t, connect(t, start(t, config))); string(d.Body) != "kept" || d.Redelivered {
 		t.Errorf("got %+v", d)
 	}
 }
@@ -98,14 +98,14 @@ func TestMessagesOutliveTheBroker(t *testing.T) {
 func TestTwoBrokersDoNotInterfere(t *testing.T) {
 	config := func() troupe.Config { return troupe.Config{DataDir: t.TempDir(), Listen: []string{"127.0.0.1:0"}} }
 	a, b := start(t, config()), start(t, config())
-	send(t, connect(t, a), "q", "for a")
+	send(t, connect(t, a), "for a")
 	remote := must(client.Dial(t.Context(), "troupe://"+b.Addresses()[0]))
 	defer remote.Close()
 	if err := a.Close(); err != nil {
 		t.Fatal(err)
 	}
-	send(t, remote, "q", "for b")
-	if d := first(t, remote, "q"); string(d.Body) != "for b" {
+	send(t, remote, "for b")
+	if d := first(t, remote); string(d.Body) != "for b" {
 		t.Errorf("got %q", d.Body)
 	}
 }
@@ -122,8 +122,8 @@ func TestCloseWithBusyClientsLeavesNothing(t *testing.T) {
 		})
 		remote := must(client.Dial(t.Context(), "troupe://"+b.Addresses()[0]))
 		defer remote.Close()
-		send(t, remote, "q", "fills it")
-		first(t, connect(t, b), "q")
+		send(t, remote, "fills it")
+		first(t, connect(t, b))
 		blocked := must(must(remote.NewProducer(t.Context(), "q")).SendAsync(t.Context(), client.Message{}))
 		if err := b.Close(); err != nil {
 			t.Fatal(err)
@@ -175,7 +175,7 @@ func TestStartNamesWhatIsWrong(t *testing.T) {
 		}
 	}
 	start(t, troupe.Config{DataDir: dir}) // No failed start kept the lock.
-	send(t, connect(t, running), "q", "undisturbed")
+	send(t, connect(t, running), "undisturbed")
 }
 
 func TestServerRoute(t *testing.T) {

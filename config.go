@@ -50,7 +50,7 @@ type Setting struct {
 	MaxMessages int64 `json:"maxMessages,omitempty"`
 }
 
-// Unlimited, in a [Setting], lifts the limit that a less specific one sets.
+// Unlimited lets a [Setting] lift the limit that a less specific one sets.
 const Unlimited = -1
 
 const (

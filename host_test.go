@@ -94,8 +94,8 @@ func TestHostActorsStreamUnderCredit(t *testing.T) {
 func TestHostConsumerTakesOnlyItsCreditAndStopsWithItsOwner(t *testing.T) {
 	b := start(t, troupe.Config{Journal: "memory"})
 	c := connect(t, b)
-	send(t, c, "q", "1")
-	send(t, c, "q", "2")
+	send(t, c, "1")
+	send(t, c, "2")
 	pid, inbox := owner(b)
 	b.ActorSystem().Root.Send(b.SpawnConsumer(pid, "q"), troupe.Credit{Messages: 1})
 	next[troupe.Delivery](inbox)
