@@ -5,7 +5,7 @@ import "errors"
 // The errors that arise in the client. All others wrap a fault.Code.
 var (
 	// ErrClosed follows the application's own Close.
-	ErrClosed = errors.New("closed")
+	ErrClosed = errors.New("use of a closed connection, producer or subscription")
 	// ErrConnectionLost wraps the cause, if one is known.
 	ErrConnectionLost = errors.New("connection lost")
 )

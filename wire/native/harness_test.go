@@ -1,0 +1,161 @@
+package native_test
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/supervision/stepped"
+	"github.com/troupemq/troupe/wire/internal/frame"
+	"github.com/troupemq/troupe/wire/internal/wiretest"
+	"github.com/troupemq/troupe/wire/native"
+)
+
+const (
+	maxMessageBytes = 1 << 20
+	heartbeat       = 5 * time.Second
+
+	// The links of a peer from withLinks, each on the session of the same id.
+	producer, consumer = 1, 2
+)
+
+var (
+	f     = wiretest.Frame
+	hello = slices.Concat([]byte(frame.Preamble), f(frame.TypeHello, 1, 1, "test", "", ""))
+)
+
+func send(link int, body string) []byte {
+	return f(frame.TypeSend, link, true, 0, len(body), []byte(body))
+}
+
+// A rig is a server whose core the test plays.
+type rig struct {
+	tb     testing.TB
+	server *native.Server
+	clock  stepped.Clock
+	log    bytes.Buffer
+	// opening is the peer whose input is being handled.
+	opening *peer
+}
+
+func newRig(tb testing.TB) *rig {
+	r := &rig{tb: tb}
+	r.server = native.NewServer(native.ServerConfig{
+		Core: r, Clock: &r.clock, Logger: slog.New(slog.NewTextHandler(&r.log, nil)), MaxMessageBytes: maxMessageBytes, Version: "1.0",
+	})
+	return r
+}
+
+func (r *rig) OpenSession(number uint64, events supervision.Recipient) supervision.Recipient {
+	p := r.opening
+	p.events = events
+	return supervision.RecipientFunc(func(message any) { p.onBatch(number, message.(actors.Commands)) })
+}
+
+type peer struct {
+	*rig
+	wiretest.Stream
+	events  supervision.Recipient
+	onBatch func(session uint64, batch actors.Commands)
+	batches []string
+}
+
+func (r *rig) connect() *peer {
+	p := &peer{rig: r}
+	p.onBatch = func(session uint64, batch actors.Commands) {
+		words := []string{fmt.Sprintf("%d:", session)}
+		for _, command := range batch {
+			words = append(words, describe(command))
+		}
+		p.batches = append(p.batches, strings.Join(words, " "))
+	}
+	p.Handler = r.server.Accept(&p.Stream)
+	return p
+}
+
+func describe(command actors.Command) string {
+	switch c := command.(type) {
+	case actors.Publish:
+		var bodies []string
+		for _, m := range c.Messages {
+			bodies = append(bodies, string(m.Body))
+		}
+		return fmt.Sprintf("Publish{%d %s}", c.Link, strings.Join(bodies, " "))
+	case actors.CloseSession:
+		return "CloseSession"
+	default:
+		return strings.TrimPrefix(fmt.Sprintf("%T%v", c, c), "actors.")
+	}
+}
+
+// withLinks has a producer with credit for 2 MiB and 3 messages, and a consumer
+// that has been delivered tags 1 to 4, of one byte each.
+func (r *rig) withLinks() *peer {
+	p := r.connect()
+	p.write(hello,
+		f(frame.TypeOpenSession, 1), f(frame.TypeOpenProducer, 1, producer, "q", 3, 0, 0),
+		f(frame.TypeOpenSession, 2), f(frame.TypeOpenConsumer, 2, consumer, "q", 0))
+	p.post(actors.Confirmed{Link: producer, GrantedBytes: 2 << 20}, deliveries(consumer, 1, 1, 1, 1, 1))
+	p.Read()
+	p.batches = nil
+	return p
+}
+
+func deliveries(link actors.LinkID, firstTag uint64, sizes ...int) actors.Deliveries {
+	d := actors.Deliveries{Link: link, FirstTag: firstTag}
+	for _, size := range sizes {
+		d.Items = append(d.Items, actors.Delivery{ID: 9, Message: &actors.Message{Body: bytes.Repeat([]byte("x"), size), Address: "q"}})
+	}
+	return d
+}
+
+func (p *peer) write(parts ...[]byte) {
+	p.opening = p
+	p.Write(parts...)
+}
+
+func (p *peer) post(events ...any) {
+	for _, event := range events {
+		p.events.Post(event)
+	}
+}
+
+func (p *peer) expect(frames ...string) {
+	p.tb.Helper()
+	p.Expect(p.tb, frames...)
+}
+
+func (p *peer) expectBatches(want ...string) {
+	p.tb.Helper()
+	if !slices.Equal(p.batches, want) {
+		p.tb.Fatalf("batches:\n got %q\nwant %q", p.batches, want)
+	}
+	p.batches = nil
+}
+
+// expectDismissal checks that the output ends with the error, and the connection with it.
+func (p *peer) expectDismissal(code fault.Code, detail string) {
+	p.tb.Helper()
+	frames := wiretest.Describe(p.tb, p.Read())
+	if len(frames) == 0 {
+		p.tb.Fatal("no frame was sent")
+	}
+	last := frames[len(frames)-1]
+	if !strings.HasPrefix(last, fmt.Sprintf("close %d ", uint16(code))) || !strings.Contains(last, detail) || !p.Last {
+		p.tb.Fatalf("the last frame is %s, and closing is %v; want %q with %q", last, p.Last, code, detail)
+	}
+}
+
+func (r *rig) expectLog(text string) {
+	r.tb.Helper()
+	if !strings.Contains(r.log.String(), text) {
+		r.tb.Fatalf("the log lacks %q:\n%s", text, &r.log)
+	}
+}
