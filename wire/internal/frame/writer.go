@@ -92,10 +92,9 @@ func (w *Writer) rate(perSecond float64) *Writer {
 }
 
 // binary writes the two slices as one value.
-func (w *Writer) binary(front, back []byte) *Writer {
+func (w *Writer) binary(front, back []byte) {
 	must(w.lib.EncodeBytesLen(len(front) + len(back)))
 	w.sink.data = append(append(w.sink.data, front...), back...)
-	return w
 }
 
 // fault writes two fields. The detail may quote a peer's bytes, so it is cut
