@@ -1,10 +1,10 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -107,7 +107,12 @@ func (c *Conn) prepare(ctx context.Context, m Message) (clientcore.Message, erro
 		return clientcore.Message{}, err
 	}
 	if len(m.Body) > clientcore.CopiedBodyBytes && int64(len(m.Body)) <= c.maxMessageBytes {
-		m.Body = bytes.Clone(m.Body)
+		// One long copy cannot be preempted, so a garbage collection would stall every goroutine on it.
+		body := make([]byte, 0, len(m.Body))
+		for piece := range slices.Chunk(m.Body, clientcore.CopiedBodyBytes) {
+			body = append(body, piece...)
+		}
+		m.Body = body
 	}
 	return clientcore.Message(m), nil
 }

@@ -137,3 +137,26 @@ func TestRatesReachTheBroker(t *testing.T) {
 	_, err := s.Receive(r.briefly())
 	r.fails(err, context.DeadlineExceeded)
 }
+
+// A lateContext ends just after it has been checked for the first time.
+type lateContext struct {
+	context.Context
+	cancel func()
+}
+
+func (c lateContext) Err() error {
+	defer c.cancel()
+	return c.Context.Err()
+}
+
+func TestACancelledSubscribeHoldsNoMessages(t *testing.T) {
+	r := newRig(t, troupe.Config{})
+	r.send("q", "a")
+	for range 10 {
+		ctx, cancel := context.WithCancel(r.ctx)
+		if s, err := r.conn.Subscribe(lateContext{ctx, cancel}, "q"); err == nil {
+			r.must(s.Close(r.ctx)) // The broker was quicker.
+		}
+	}
+	r.receive(r.subscribe("q"), "a")
+}

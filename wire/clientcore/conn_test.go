@@ -85,7 +85,7 @@ func TestCloseFinishesWhatWasBegun(t *testing.T) {
 	closed := start(b.conn.Close)
 	b.expect("settle 1 1 2 0 1", "close-link 1 2")
 	b.ended(clientcore.ErrClosed, with(p.Send, text("b")), start(s.Receive), start(b.conn.Ready))
-	b.Write(deliver(4, "x"), f(frame.TypeLinkClosed, 1, 0, ""), f(frame.TypeConfirmed, 2, 1, 1000))
+	b.Write(deliver(4), f(frame.TypeLinkClosed, 1, 0, ""), f(frame.TypeConfirmed, 2, 1, 1000))
 	b.expect("close-session 1", "close-link 2 0")
 	b.Write(f(frame.TypeLinkClosed, 2, 0, ""))
 	if b.expect("close-session 2", `close 0 ""`); !b.Last {
@@ -118,8 +118,8 @@ var badFrames = map[string][]byte{
 	"with 1 sent":           f(frame.TypeConfirmed, 2, 2, 1000),
 	"after 0 and 1000":      f(frame.TypeConfirmed, 2, 0, 999),
 	"not awaiting":          slices.Repeat(f(frame.TypeRefused, 2, 1, 8, ""), 2),
-	"tag 3 follows 1":       deliver(3, "x"),
-	"with credit up to 3":   slices.Concat(deliver(2, "x"), deliver(3, "x"), deliver(4, "x")),
+	"tag 3 follows 1":       deliver(3),
+	"with credit up to 3":   slices.Concat(deliver(2), deliver(3), deliver(4)),
 	"yet to finish":         slices.Repeat(f(frame.TypeDeliver, 1, 2, 0, 0, 0, "q", false, true, 0, 1<<62, []byte{1}), 2),
 	"expected a map":        f(frame.TypeDeliver, 1, 2, 0, 0, 0, "q", false, true, 1, 0, []byte{1}),
 	"when 0 of a message":   f(frame.TypeChunk, 1, []byte{1}),
@@ -157,7 +157,7 @@ func FuzzClient(fuzz *testing.F) {
 	for _, input := range badFrames {
 		fuzz.Add(input, uint8(9), false)
 	}
-	fuzz.Add(slices.Concat(deliver(2, "x"), f(frame.TypeSettled, 1, 1, 1, ""), f(frame.TypeRecall, 2), f(frame.TypeConfirmed, 2, 1, 2000),
+	fuzz.Add(slices.Concat(deliver(2), f(frame.TypeSettled, 1, 1, 1, ""), f(frame.TypeRecall, 2), f(frame.TypeConfirmed, 2, 1, 2000),
 		f(frame.TypeLinkOpened, 1), f(frame.TypeLinkClosed, 1, 0, ""), f(frame.TypeSessionClosed, 2, 1, ""), f(frame.TypeClose, 0, "")), uint8(3), true)
 	fuzz.Fuzz(func(t *testing.T, input []byte, piece uint8, closing bool) {
 		b, calls := withLinks(t)

@@ -65,14 +65,14 @@ func (b *broker) subscription(config clientcore.SubscriptionConfig, delivered in
 	s := b.conn.Subscribe("q", config, nil)
 	b.Read()
 	for tag := range delivered {
-		b.Write(deliver(tag+1, "x"))
+		b.Write(deliver(tag+1))
 	}
 	b.expect()
 	return s
 }
 
-func deliver(tag int, body string) []byte {
-	return f(frame.TypeDeliver, 1, tag, 100+tag, 0, 0, "q", false, true, 0, len(body), []byte(body))
+func deliver(tag int) []byte {
+	return f(frame.TypeDeliver, 1, tag, 100+tag, 0, 0, "q", false, true, 0, 1, []byte("x"))
 }
 
 func start(operation func(*clientcore.Call)) *clientcore.Call {

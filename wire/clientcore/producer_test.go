@@ -175,3 +175,11 @@ func TestSharedProducersAreBoundedAndReplaced(t *testing.T) {
 	b.conn.SharedProducer("q2")
 	b.expect("close-link 1 0", "open-session 67", `open-producer 67 67 "q2" 1000 0 0`)
 }
+
+func TestANewSendDoesNotPassABlockedOne(t *testing.T) {
+	b := connect(t)
+	p := b.producer(clientcore.ProducerConfig{}, 0)
+	large := with(p.SendAsync, text("aaaa"))
+	b.Write(f(frame.TypeConfirmed, 1, 0, 259))
+	b.waiting(large, with(p.SendAsync, text("b")))
+}

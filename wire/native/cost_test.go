@@ -98,3 +98,19 @@ func benchmark(b *testing.B, batch func()) {
 
 func BenchmarkPublish(b *testing.B) { benchmark(b, publishing(b)) }
 func BenchmarkDeliver(b *testing.B) { benchmark(b, delivering(b)) }
+
+func TestClosedLinksOfAPeerThatNeverReadsAreFreed(t *testing.T) {
+	const links = 5000
+	p := newRig(t).withLinks()
+	p.onBatch = func(uint64, actors.Commands) {}
+	before := heapBytes()
+	for id := actors.LinkID(3); id < 3+links; id++ {
+		p.write(f(frame.TypeOpenConsumer, 2, id, "q", 0))
+		p.post(deliveries(id, 1, 1), actors.LinkClosed{Link: id})
+		p.Pull(0)
+	}
+	if each := (heapBytes() - before) / links; each > 50 {
+		t.Errorf("%d bytes a link, which is more than its unread reply", each)
+	}
+	runtime.KeepAlive(p)
+}
