@@ -65,7 +65,7 @@ func (b *broker) subscription(config clientcore.SubscriptionConfig, delivered in
 	s := b.conn.Subscribe("q", config, nil)
 	b.Read()
 	for tag := range delivered {
-		b.Write(deliver(tag+1))
+		b.Write(deliver(tag + 1))
 	}
 	b.expect()
 	return s
