@@ -1,0 +1,232 @@
+package journal
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/troupemq/troupe/supervision"
+)
+
+const (
+	// maxDepth bounds the writes in flight. Only full batches go deeper than one.
+	maxDepth = 4
+	// lazyDelay is how long lazy appends wait for an urgent one to ride with.
+	lazyDelay = 3 * time.Millisecond
+)
+
+// commitState is the way of a request: accepted, encoded, written, confirmed.
+type commitState struct {
+	requests   supervision.FIFO[request]
+	encoded    int // how many of requests are wholly in batches
+	acceptedID ID  // for the next record accepted
+	encodedID  ID  // of the next record to encode
+
+	filling  *batch                   // nil, or not empty
+	inFlight supervision.FIFO[*batch] // from the oldest that is not yet written
+	free     []*batch
+
+	inFlightBytes  int64
+	urgentInFlight int
+
+	lazySince time.Duration
+	lazyAlarm alarm
+}
+
+// A request is an Append or the barrier of a Replay.
+type request struct {
+	append *Append
+	replay *replay
+	first  ID
+	// entries and records count what has been encoded.
+	entries, records int
+	// needs is the sequence before which all must be durable, once all is encoded.
+	needs uint64
+}
+
+type batch struct {
+	builder
+	header   header
+	op       Op
+	urgent   bool
+	done     bool
+	err      error
+	complete func(error) // made once, so that a write allocates nothing
+}
+
+func (a *journalActor) accept(m *Append) {
+	if a.closing {
+		return
+	}
+	for i := range m.Records {
+		r := &m.Records[i]
+		checkSize(len(r[0]) + len(r[1]) + len(r[2]))
+	}
+	for _, e := range m.Entries {
+		checkSize(len(e.Key) + len(e.Value))
+	}
+	a.commit.requests.Push(request{append: m, first: a.commit.acceptedID})
+	a.commit.acceptedID += ID(len(m.Records))
+}
+
+func checkSize(sizeBytes int) {
+	if sizeBytes > MaxRecordBytes {
+		panic(fmt.Sprintf("journal: a record or entry of %d bytes, limit %d", sizeBytes, MaxRecordBytes))
+	}
+}
+
+// write encodes and submits all that it may. Requests beyond one full batch
+// stay as they came, so a slow disk costs no second copy of them.
+func (a *journalActor) write() {
+	for {
+		full := !a.encodeCarried() || !a.encodeRequests()
+		if a.commit.filling == nil || !a.due(full) || !a.submit() {
+			return
+		}
+	}
+}
+
+// encodeRequests returns false when the batch is full.
+func (a *journalActor) encodeRequests() bool {
+	c := &a.commit
+	for ; c.encoded < c.requests.Len(); c.encoded++ {
+		r := c.requests.At(c.encoded)
+		if r.replay != nil {
+			r.replay.value = a.table[r.replay.Key].value
+		} else if !a.encodeAppend(r) {
+			return false
+		}
+		r.needs = a.written.sequence
+		if c.filling != nil {
+			r.needs++
+			c.filling.urgent = c.filling.urgent || r.replay != nil || !r.append.Lazy
+		}
+	}
+	return true
+}
+
+func (a *journalActor) encodeAppend(r *request) bool {
+	for ; r.entries < len(r.append.Entries); r.entries++ {
+		if !a.encodeEntry(r.append.Entries[r.entries]) {
+			return false
+		}
+	}
+	for ; r.records < len(r.append.Records); r.records++ {
+		if !a.openBatch().add(kindRecord, a.commit.encodedID, &r.append.Records[r.records]) {
+			return false
+		}
+		a.commit.encodedID++
+	}
+	return true
+}
+
+func (a *journalActor) encodeEntry(e Entry) bool {
+	if !a.openBatch().addEntry(a.commit.encodedID, e) {
+		return false
+	}
+	a.table.set(e, a.written.sequence)
+	a.reclaim.tableNeeds = a.written.sequence + 1
+	return true
+}
+
+func (a *journalActor) openBatch() *batch {
+	c := &a.commit
+	if c.filling != nil {
+		return c.filling
+	}
+	if n := len(c.free); n > 0 {
+		c.filling, c.free = c.free[n-1], c.free[:n-1]
+	} else {
+		b, self := &batch{builder: builder{limitBytes: a.options.MaxBatchBytes}}, a.ctx.Self()
+		b.complete = func(err error) {
+			b.err = err
+			self.Post(b)
+		}
+		c.filling = b
+	}
+	c.filling.urgent, c.filling.done = false, false
+	c.lazySince = a.ctx.Elapsed()
+	return c.filling
+}
+
+func (a *journalActor) due(full bool) bool {
+	c := &a.commit
+	switch {
+	case c.inFlight.Len() == maxDepth || c.inFlightBytes+c.filling.sizeBytes() > tailBytes:
+		return false
+	case full:
+		return true
+	case c.filling.urgent || a.closing:
+		return c.urgentInFlight == 0
+	default:
+		return c.inFlight.Len() == 0 && c.lazyAlarm.passed(a.ctx, c.lazySince+lazyDelay)
+	}
+}
+
+// submit returns false if the batch has to wait for a segment.
+func (a *journalActor) submit() bool {
+	c, b := &a.commit, a.commit.filling
+	if !a.makeRoom(b.sizeBytes()) {
+		return false
+	}
+	b.header = header{position: a.written, salt: a.seal.manifest.salt, epoch: a.seal.manifest.epoch, durable: a.durable.sequence - 1}
+	b.op = Op{Kind: OpWrite, File: a.current().name, Offset: a.written.offset, Data: b.finish(&b.header)}
+	a.written = b.header.end()
+	a.current().usedBytes = a.written.offset
+	c.filling = nil
+	c.inFlight.Push(b)
+	c.inFlightBytes += b.header.sizeBytes()
+	if b.urgent {
+		c.urgentInFlight++
+	}
+	a.disk.Start(b.op, b.complete)
+	return true
+}
+
+// batchWritten moves durable over the contiguous prefix of completed writes.
+func (a *journalActor) batchWritten(b *batch) {
+	a.must(opError(a.disk, b.op, b.err))
+	b.done = true
+	c, now := &a.commit, a.ctx.Elapsed()
+	for c.inFlight.Len() > 0 && (*c.inFlight.At(0)).done {
+		b = c.inFlight.Pop()
+		a.durable = b.header.end()
+		c.inFlightBytes -= b.header.sizeBytes()
+		if b.urgent {
+			c.urgentInFlight--
+			c.lazySince = now // Whoever waited for it is likely to append again at once.
+		}
+		c.free = append(c.free, b)
+	}
+	a.seal.lastWrite = now
+	a.confirm()
+}
+
+func (a *journalActor) confirm() {
+	c := &a.commit
+	for c.encoded > 0 && c.requests.At(0).needs <= a.durable.sequence {
+		r := c.requests.Pop()
+		c.encoded--
+		a.reclaim.stirred = true
+		if r.replay != nil {
+			a.beginReplay(r.replay, r.first)
+			continue
+		}
+		if count := ID(len(r.append.Records)); count > 0 {
+			for _, holder := range r.append.Holders {
+				a.hold(Hold{holder, r.first, r.first + count - 1})
+			}
+		}
+		a.release(r.append.Release)
+		if notify := r.append.Notify; len(notify) > 0 {
+			var synced any = Synced{First: r.first, Token: r.append.Token}
+			for _, recipient := range notify {
+				recipient.Post(synced)
+			}
+		}
+	}
+}
+
+// drained reports whether all that was accepted is confirmed.
+func (a *journalActor) drained() bool {
+	return a.commit.requests.Len() == 0 && a.commit.filling == nil && a.commit.inFlight.Len() == 0
+}

@@ -1,0 +1,105 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+func segmentName(number uint64) string { return fmt.Sprintf("journal-%012d.seg", number) }
+
+func parseSegmentName(name string) (uint64, bool) {
+	number, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(name, "journal-"), ".seg"), 10, 63)
+	return number, err == nil && name == segmentName(number)
+}
+
+const readAheadBytes = 4 << 20
+
+// files is a listing of a journal's files, with blocking reads through one buffer.
+type files struct {
+	disk          Disk
+	manifestBytes int64    // negative if there is no manifest
+	numbers       []uint64 // of the segments, in order
+	sizeBytes     map[uint64]int64
+
+	// skipBadBlocks makes what the device cannot read look like any other damage.
+	skipBadBlocks bool
+	// err is the first failure. From then on reads yield zeros, so look here
+	// before drawing a conclusion from them.
+	err error
+
+	buffer        []byte
+	bufferSegment uint64
+	bufferOffset  int64
+}
+
+func listFiles(disk Disk) (*files, error) {
+	list, err := disk.List()
+	if err != nil {
+		return nil, fmt.Errorf("journal: cannot list %s: %w", disk.Path(""), err)
+	}
+	f := &files{disk: disk, manifestBytes: -1, sizeBytes: map[uint64]int64{}}
+	for _, file := range list {
+		if number, ok := parseSegmentName(file.Name); ok {
+			f.numbers = append(f.numbers, number)
+			f.sizeBytes[number] = file.SizeBytes
+		} else if file.Name == manifestName {
+			f.manifestBytes = file.SizeBytes
+		}
+	}
+	slices.Sort(f.numbers)
+	return f, nil
+}
+
+func (f *files) empty() bool { return f.manifestBytes < 0 && len(f.numbers) == 0 }
+
+// from lists the segments that are numbered first or higher.
+func (f *files) from(first uint64) []uint64 {
+	i, _ := slices.BinarySearch(f.numbers, first)
+	return f.numbers[i:]
+}
+
+func (f *files) readManifest() (manifest, int, error) {
+	if f.manifestBytes < 0 {
+		return manifest{}, 0, &DamageError{File: f.disk.Path(manifestName), Reason: "the file is missing"}
+	}
+	return readManifest(f.disk)
+}
+
+// read returns bytes that are good until the next read. What is not there reads as zeros.
+func (f *files) read(segment uint64, offset, length int64) []byte {
+	if segment != f.bufferSegment || offset < f.bufferOffset || offset+length > f.bufferOffset+int64(len(f.buffer)) {
+		start := floorToBlock(offset)
+		f.load(segment, start, ceilToBlock(max(offset+length-start, min(readAheadBytes, f.sizeBytes[segment]-start))))
+	}
+	return f.buffer[offset-f.bufferOffset:][:length]
+}
+
+func (f *files) load(segment uint64, offset, length int64) {
+	if length > int64(cap(f.buffer)) {
+		f.buffer = alignedBuffer(length)
+	}
+	f.buffer, f.bufferSegment, f.bufferOffset = f.buffer[:length], segment, offset
+	if f.err != nil || offset >= f.sizeBytes[segment] {
+		clear(f.buffer)
+		return
+	}
+	name := segmentName(segment)
+	err := do(f.disk, Op{Kind: OpRead, File: name, Offset: offset, Data: f.buffer})
+	if f.skipBadBlocks && errors.Is(err, syscall.EIO) {
+		err = nil
+		for block := range slices.Chunk(f.buffer, BlockBytes) {
+			if f.disk.Do(Op{Kind: OpRead, File: name, Offset: offset, Data: block}) != nil {
+				clear(block)
+			}
+			offset += BlockBytes
+		}
+	}
+	if err != nil {
+		f.err = err
+		clear(f.buffer)
+	}
+}

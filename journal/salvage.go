@@ -1,0 +1,63 @@
+package journal
+
+import "fmt"
+
+// SalvageDisk is [Salvage] for any two Disks. o is for the new journal.
+func SalvageDisk(from, into Disk, o Options) (Report, error) {
+	s, err := newInspector(from)
+	if err != nil {
+		return Report{}, err
+	}
+	existing, err := listFiles(into)
+	if err != nil {
+		return Report{}, err
+	}
+	if !existing.empty() {
+		return Report{}, fmt.Errorf("journal: %s already holds a journal; salvage into a new directory", into.Path(""))
+	}
+	o = o.withDefaults()
+	c := &copier{disk: into, segmentBytes: o.SegmentBytes, builder: builder{limitBytes: o.MaxBatchBytes}, salt: o.Random.Uint64(), at: origin}
+	s.onItem = c.add
+	if err := s.run(); err != nil {
+		return s.report, err
+	}
+	if err := c.flush(); err != nil {
+		return s.report, err
+	}
+	c.at.id = max(c.at.id, s.at.id)
+	// The manifest comes last, so that Open refuses a copy that was interrupted.
+	return s.report, createManifest(into, manifest{salt: c.salt, epoch: max(s.manifest.epoch, s.epoch), start: origin, seal: c.at})
+}
+
+// A copier writes items into a new journal, under the IDs that they have.
+type copier struct {
+	disk         Disk
+	segmentBytes int64
+	builder      builder
+	salt         uint64
+	at           position
+}
+
+func (c *copier) add(it item) error {
+	for !c.builder.add(it.kind(), it.id(), &Record{it.payload()}) {
+		if err := c.flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copier) flush() error {
+	if c.builder.empty() {
+		return nil
+	}
+	if c.at.offset > 0 && c.at.offset+c.builder.sizeBytes() > c.segmentBytes {
+		c.at = c.at.rolled()
+	}
+	h := header{position: c.at, salt: c.salt, durable: c.at.sequence - 1}
+	blocks, name := c.builder.finish(&h), segmentName(h.segment)
+	c.at = h.end()
+	return doAll(c.disk,
+		Op{Kind: OpAllocate, File: name, SizeBytes: c.at.offset},
+		Op{Kind: OpWrite, File: name, Offset: h.offset, Data: blocks})
+}

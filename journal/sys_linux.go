@@ -1,0 +1,35 @@
+package journal
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+const directFlag = unix.O_DIRECT
+
+func syncData(file *os.File) error {
+	return retry(func() error { return unix.Fdatasync(int(file.Fd())) })
+}
+
+// reserve allocates a file's blocks without writing them, where the file system can.
+func reserve(file *os.File, sizeBytes int64) (bool, error) {
+	err := retry(func() error { return unix.Fallocate(int(file.Fd()), 0, 0, sizeBytes) })
+	if errors.Is(err, errors.ErrUnsupported) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// writeBack sends dirty pages to the device, lest they pile up in front of a batch's sync.
+func writeBack(file *os.File) error {
+	const flags = unix.SYNC_FILE_RANGE_WRITE | unix.SYNC_FILE_RANGE_WAIT_AFTER
+	err := retry(func() error { return unix.SyncFileRange(int(file.Fd()), 0, 0, flags) })
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EPERM) {
+		return nil
+	}
+	return err
+}
+
+func dropCache(file *os.File) { _ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) }
