@@ -77,6 +77,7 @@ func checkSize(sizeBytes int) {
 // write encodes and submits all that it may. Requests beyond one full batch
 // stay as they came, so a slow disk costs no second copy of them.
 func (a *journalActor) write() {
+	a.space.wantedBytes = 0
 	for {
 		full := !a.encodeCarried() || !a.encodeRequests()
 		if a.commit.filling == nil || !a.due(full) || !a.submit() {

@@ -60,7 +60,7 @@ func (a *journalActor) makeRoom(sizeBytes int64) bool {
 		s.wantedBytes = sizeBytes
 		return false
 	}
-	s.wantedBytes, s.exhausted = 0, nil
+	s.exhausted = nil
 	return true
 }
 
