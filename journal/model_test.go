@@ -371,7 +371,7 @@ func TestRotIsHarmlessOrReportedAndCostsOneRecordAtMost(t *testing.T) {
 
 func checkRot(r, sound *rig, file string, offset int64) {
 	t, before, report := r.t, r.contents(), r.check()
-	saved, _ := r.salvage()
+	saved := r.salvage()
 	sameEntry := func(a, b journal.Entry) bool { return a.Key == b.Key && bytes.Equal(a.Value, b.Value) }
 	err := r.open()
 	if err == nil {

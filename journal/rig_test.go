@@ -83,15 +83,16 @@ type rig struct {
 	drive   *faultdisk.Drive
 	options journal.Options
 
-	disk      journal.Disk
-	log       *journal.Log
-	recovered []journal.Stored
-	world     *stepped.World
-	ref       *supervision.Ref
-	io        []func() // completions not yet delivered
-	inbox     []any
-	stopped   bool
-	cause     error
+	disk        journal.Disk
+	log         *journal.Log
+	recovered   []journal.Stored
+	world       *stepped.World
+	runtime     *supervision.Runtime
+	parent, ref *supervision.Ref
+	io          []func() // completions not yet delivered
+	inbox       []any
+	stopped     bool
+	cause       error
 
 	appended []journal.Stored // by store
 }
@@ -122,13 +123,36 @@ func (r *rig) open() (err error) {
 	return err
 }
 
+// run starts the actor. A runtime is dear, so a rig's journals all share one.
 func (r *rig) run(holds []journal.Hold) {
-	r.world = stepped.NewWorld(0)
-	runtime := supervision.NewRuntime(r.world.Env())
-	r.ref = runtime.NewRef(r.log.Spec(holds))
-	runtime.Start(r.ref, func(cause error) { r.stopped, r.cause = true, cause })
+	if r.world == nil {
+		r.world = stepped.NewWorld(0)
+		r.runtime = supervision.NewRuntime(r.world.Env())
+		r.parent = r.runtime.NewRef(supervision.Spec{Kind: "rig", New: func() supervision.Actor { return r }})
+		r.runtime.Start(r.parent, func(error) {})
+	} else {
+		r.ref.Stop()
+	}
+	spec := r.log.Spec(holds)
+	spec.OnFailure = supervision.Drop
+	r.ref = r.runtime.NewRef(spec)
+	r.parent.Post(r.ref)
 	r.world.Scheduler.Drain()
 }
+
+func (r *rig) Receive(ctx *supervision.Context, message any) {
+	switch message := message.(type) {
+	case *supervision.Ref:
+		ctx.Watch(message, nil)
+		ctx.Adopt(message)
+	case supervision.Down:
+		if message.Ref == r.ref {
+			r.stopped, r.cause = true, message.Cause
+		}
+	}
+}
+
+func (*rig) Flush(*supervision.Context) {}
 
 // restart recovers, and holds all that it finds.
 func (r *rig) restart() {
@@ -230,15 +254,15 @@ func (r *rig) locate(id journal.ID) (file string, offset int64) {
 }
 
 // salvage returns a rig on what can be saved, recovered but not running.
-func (r *rig) salvage() (*rig, journal.Report) {
+func (r *rig) salvage() *rig {
 	r.t.Helper()
 	r.drive.Crash()
 	saved := newRig(r.t, 3, r.options)
-	report, err := journal.SalvageDisk(r.drive.Open(nil), saved.drive.Open(nil), saved.options)
+	_, err := journal.SalvageDisk(r.drive.Open(nil), saved.drive.Open(nil), saved.options)
 	must(r.t, err)
 	saved.drive.PowerLoss()
 	must(r.t, saved.open())
-	return saved, report
+	return saved
 }
 
 func (r *rig) check() journal.Report {
