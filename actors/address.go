@@ -109,6 +109,8 @@ func (a *address) Flush(ctx *supervision.Context) {
 	}
 	a.touched = emptied(a.touched)
 
+	ctx.WorkOn(nil)
+
 	// Nothing can fail from here on, so holds and the budget stay in step.
 	for _, b := range a.sent {
 		for _, m := range b.messages {

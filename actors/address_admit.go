@@ -55,6 +55,7 @@ func (a *address) admit(ctx *supervision.Context) {
 
 func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int64) bool {
 	m, r := *p.waiting.At(0), a.routeOf(p)
+	ctx.WorkOn(m)
 	if m.SizeBytes() > a.info.limit.sizeBytes {
 		a.out.post(p.events, Refused{p.id, p.admitted + 1, fault.New(fault.TooLarge,
 			"a message of %d bytes can never fit in %q, whose max_size is %d bytes; split it or raise max_size",
@@ -145,7 +146,7 @@ func (a *address) send() {
 	}
 	request := &journal.Append{Notify: b.route.notify, Token: b}
 	if b.journalled {
-		request.Records, request.Holders = encodeMessages(b.messages, b.route.encoded, b.firstID), b.route.holders
+		request.Records, request.Holders = encodeMessages(b.messages, b.route.encoded, b.firstID, origin{}), b.route.holders
 	}
 	a.out.post(a.journal, request)
 }

@@ -11,7 +11,7 @@ import (
 // resolve asks the directory for a destination, which it creates if need be.
 type resolve struct {
 	destination string
-	consumer    bool // replyTo is a consumer, not a producer's session
+	consumer    bool // replyTo wants a queue, and not an address to send to
 	replyTo     *supervision.Ref
 	link        LinkID
 }

@@ -51,6 +51,9 @@ func newWindow(askedBytes int64, limit amount) window {
 
 func (w *window) unusedBytes() int64 { return w.grantedBytes - w.usedBytes }
 
+// shortBytes is what the next message lacks. Credit that crossed the Want counts.
+func (w *window) shortBytes() int64 { return max(0, w.needBytes-w.unusedBytes()) }
+
 func (w *window) shrink() { w.sizeBytes = min(max(w.sizeBytes/2, leastWindowBytes), w.maxBytes) }
 
 func (w *window) endRecall() {
@@ -71,10 +74,10 @@ func (a *address) onWant(p *producer, want Want) {
 	p.doneBytes += givenUp
 	a.spent.CreditBytes += givenUp
 
-	if p.request != nil && p.request.NeedBytes > 0 && p.request.NeedBytes != want.NeedBytes {
+	p.needBytes, p.pinched = want.NeedBytes, want.NeedBytes > 0 && p.recall == nil
+	if p.request != nil && p.request.NeedBytes > 0 && p.request.NeedBytes != p.shortBytes() {
 		a.out.post(a.budget, paging.Cancel{Request: p.request})
 	}
-	p.needBytes, p.pinched = want.NeedBytes, want.NeedBytes > 0 && p.recall == nil
 }
 
 func (a *address) onGrant(grant paging.Grant) {
@@ -103,7 +106,7 @@ func (a *address) renew(p *producer, progress bool) {
 			p.sizeBytes = min(p.sizeBytes*windowGrowth, p.maxBytes)
 		}
 	}
-	if p.needBytes > 0 && p.needBytes <= p.unusedBytes() {
+	if p.needBytes > 0 && p.shortBytes() == 0 {
 		p.needBytes, p.announce = 0, true
 	}
 	if p.request != nil {
@@ -117,9 +120,9 @@ func (a *address) renew(p *producer, progress bool) {
 			a.close(p, fault.New(fault.TooLarge, "a message needs %d bytes of memory, and the broker's limit is %d; split it or raise --memory-limit",
 				p.needBytes, a.memoryLimitBytes))
 		}
-	case p.needBytes > 0 && (idle || p.needBytes <= roomBytes),
+	case p.needBytes > 0 && (idle || p.shortBytes() <= roomBytes),
 		p.needBytes == 0 && progress && roomBytes >= p.sizeBytes/4:
-		p.request = &paging.Request{Account: a.account, NeedBytes: p.needBytes, ExtraBytes: max(0, roomBytes-p.needBytes), Tag: p}
+		p.request = &paging.Request{Account: a.account, NeedBytes: p.shortBytes(), ExtraBytes: max(0, roomBytes-p.shortBytes()), Tag: p}
 		a.out.post(a.budget, p.request)
 	}
 }

@@ -29,6 +29,8 @@ type queueHome struct {
 	// recovered is the lease that start-up has applied to the store.
 	recovered leased
 	retired   bool
+	// inHand is the place of the message that the logic is working on, or 0.
+	inHand uint64
 }
 
 func (h *queueHome) spec() supervision.Spec {
@@ -63,6 +65,7 @@ type queue struct {
 	*queueHome
 	dispatcher
 	writer
+	quarantine
 	quotas  quotas
 	rebuild *rebuild // nil once the store can be trusted
 	out     outbox
@@ -91,6 +94,8 @@ func (q *queue) Receive(ctx *supervision.Context, message any) {
 		q.onReplayBegun(ctx, m)
 	case journal.Replayed:
 		q.onReplayed(ctx, m)
+	case *resolved:
+		q.deadLetters = m
 	case retire:
 		q.retired = true
 	case resume:
@@ -104,6 +109,7 @@ func (q *queue) Flush(ctx *supervision.Context) {
 	} else {
 		if q.rebuild == nil {
 			q.dispatch(ctx)
+			q.setAside(ctx)
 		}
 		// The acks go first. Were a producer's next message to reach the disk
 		// before the ack that made room for it, a crash could break a hard limit.
@@ -111,6 +117,8 @@ func (q *queue) Flush(ctx *supervision.Context) {
 		if q.rebuild == nil {
 			q.quotas.report(&q.store, &q.out)
 		}
+		ctx.WorkOn(nil)
+		q.commitMove()
 	}
 	if q.store.freedBytes != 0 {
 		q.out.post(q.budget, paging.Free{Bytes: q.store.freedBytes})

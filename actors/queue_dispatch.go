@@ -173,18 +173,32 @@ func (q *queue) head() (place uint64, e *entry) {
 	return q.store.entries.Seek(q.next)
 }
 
+// pass moves on from the head, which is at place.
+func (q *queue) pass(place uint64) {
+	if place >= q.next {
+		q.next = place + 1
+	} else if heap.Pop(&q.returned); len(q.returned) == 0 {
+		q.returned = nil
+	}
+}
+
 // freshCount is how many messages were never handed out.
 func (q *queue) freshCount() uint64 { return q.store.places + 1 - max(q.next, 1) }
 
 // dispatch deals messages round-robin to the consumers that have room.
 func (q *queue) dispatch(ctx *supervision.Context) {
-	for dealt := 0; q.rotation.Len() > 0; {
+	for dealt := 0; q.rotation.Len() > 0 && q.condemned == 0; {
 		place, e := q.head()
 		if e == nil {
 			break
 		}
 		if dealt == deliveriesPerTurn {
 			q.out.post(ctx.Self(), resume{})
+			break
+		}
+		if e.strikes >= maxStrikes {
+			q.pass(place)
+			q.condemned = place
 			break
 		}
 		a := *q.rotation.At(0)
@@ -195,7 +209,10 @@ func (q *queue) dispatch(ctx *supervision.Context) {
 		if q.inJournal(e) && !q.lease.take(e.id) {
 			break
 		}
+		q.inHand = place
+		ctx.WorkOn(e.msg)
 		q.hand(a, place, e)
+		q.inHand = 0
 		q.rotation.Push(q.rotation.Pop())
 		dealt++
 	}
@@ -213,11 +230,7 @@ func (q *queue) hand(a *attachment, place uint64, e *entry) {
 		a.handover = &handover{tie: a.tie, items: make([]Delivery, 0, room)}
 		q.served = append(q.served, a)
 	}
-	if place >= q.next {
-		q.next = place + 1
-	} else if heap.Pop(&q.returned); len(q.returned) == 0 {
-		q.returned = nil
-	}
+	q.pass(place)
 	e.handed = true
 	a.sentMessages++
 	a.sentBytes += e.msg.SizeBytes()

@@ -18,6 +18,10 @@ func (q *queue) start(ctx *supervision.Context) {
 		q.resumeLease(q.recovered)
 		return
 	}
+	if suspect := q.store.entries.Get(q.inHand); suspect != nil {
+		suspect.strikes++
+	}
+	q.inHand = 0
 	for _, e := range q.store.entries.All() {
 		if e.handed {
 			e.handed = false

@@ -14,12 +14,15 @@ import (
 //
 // Numbers are unsigned varints, and a string is its length and its bytes.
 //
-//	message  1 flags format time queues... address [key offset] headLength head body
+//	message  1 flags format time queues... address [queue id] [key offset] headLength head body
 //	part     2 key offset bytes
 //	ack      3 queue (gap count)...
 //
 // A message is stored once. "queues..." is a count and the ids of the durable
 // queues that get it. Its id is that of its record.
+//
+// A message that moves gets a new record, whose "queue id" removes it from
+// where it was. It is thus in one place whenever the log ends.
 //
 // A long body starts in parts, which share a key and may lie among other
 // records. They count only once the message record names their key; its offset
@@ -34,13 +37,20 @@ const (
 
 	flagTopic    = 1 << 0
 	flagHasParts = 1 << 1
-	knownFlags   = flagTopic | flagHasParts
+	flagMoved    = 1 << 2
+	knownFlags   = flagTopic | flagHasParts | flagMoved
 
 	// partBytes is the most of a body that one record holds.
 	partBytes = 256 << 10
 	// idsPerAck keeps an ack record small however scattered its ids are.
 	idsPerAck = 16 << 10
 )
+
+// An origin is where a message has moved from. The zero value is nowhere.
+type origin struct {
+	queue journal.Holder
+	id    uint64
+}
 
 // partsOf is the number of records that precede m's own.
 func partsOf(m *Message) int { return max(0, len(m.Body)-1) / partBytes }
@@ -60,14 +70,17 @@ func encodeRouting(queues []journal.Holder, address string) []byte {
 
 // encodeMessages returns the records for messages. They refer to the heads and
 // bodies, and copy neither. Only a message that comes alone may need parts,
-// which are stored under partsKey.
-func encodeMessages(messages []*Message, routing []byte, partsKey uint64) []journal.Record {
+// which are stored under partsKey, or have an origin.
+func encodeMessages(messages []*Message, routing []byte, partsKey uint64, from origin) []journal.Record {
 	records := make([]journal.Record, 0, len(messages)+partsOf(messages[0]))
 	arena := make([]byte, 0, len(messages)*(len(routing)+12))
 	for _, m := range messages {
 		var flags byte
 		if m.Topic {
 			flags |= flagTopic
+		}
+		if from.queue != 0 {
+			flags |= flagMoved
 		}
 		offset := 0
 		for range partsOf(m) {
@@ -79,6 +92,9 @@ func encodeMessages(messages []*Message, routing []byte, partsKey uint64) []jour
 		start := len(arena)
 		arena = append(arena, messageRecord, flags, byte(m.Format))
 		arena = append(binary.AppendUvarint(arena, uint64(m.TimeMillis)), routing...)
+		if from.queue != 0 {
+			arena = binary.AppendUvarint(binary.AppendUvarint(arena, uint64(from.queue)), from.id)
+		}
 		if offset > 0 {
 			arena = binary.AppendUvarint(binary.AppendUvarint(arena, partsKey), uint64(offset))
 		}
@@ -161,6 +177,7 @@ type storedMessage struct {
 	format              Format
 	timeMillis          int64
 	queues              []journal.Holder
+	from                origin
 	partsKey, partsSize uint64
 	address, head, tail []byte
 }
@@ -175,6 +192,9 @@ func (s *storedMessage) decode(r *reader) {
 		s.queues = append(s.queues, journal.Holder(r.number()))
 	}
 	s.address = r.bytes()
+	if s.flags&flagMoved != 0 {
+		s.from = origin{journal.Holder(r.number()), r.number()}
+	}
 	if s.flags&flagHasParts != 0 {
 		s.partsKey, s.partsSize = r.number(), r.number()
 	}

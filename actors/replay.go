@@ -74,6 +74,9 @@ func (p *Replay) addPart(id journal.ID, key, offset uint64, data []byte) {
 }
 
 func (p *Replay) addMessage(id journal.ID, s *storedMessage) {
+	if q := p.queues[s.from.queue]; q != nil {
+		q.live.Remove(s.from.id)
+	}
 	e, whole := entry{id: uint64(id)}, true
 	var pieces [][]byte
 	if s.flags&flagHasParts != 0 {

@@ -18,7 +18,7 @@ func flatten(records []journal.Record) (flat [][]byte) {
 
 func stored(address string, queue journal.Holder, key uint64, body []byte) [][]byte {
 	m := &Message{Head: []byte("head"), Body: body, Format: FormatNative, TimeMillis: 1234}
-	return flatten(encodeMessages([]*Message{m}, encodeRouting([]journal.Holder{queue}, address), key))
+	return flatten(encodeMessages([]*Message{m}, encodeRouting([]journal.Holder{queue}, address), key, origin{}))
 }
 
 func recoverFrom(t *testing.T, records [][]byte, entries ...journal.Entry) *recovered {

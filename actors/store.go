@@ -15,6 +15,7 @@ type entry struct {
 	span     uint32 // how far before id the message's first record lies
 	failures uint16 // stops at its maximum
 	handed   bool   // a consumer holds it now
+	strikes  uint8  // times that the queue failed with it in hand
 }
 
 func (e *entry) fail() { e.failures = max(e.failures, e.failures+1) }
@@ -92,7 +93,7 @@ func (s *store) restore(q *replayedQueue, barrier journal.ID, l leased) (through
 	s.entries = paging.Index[entry]{}
 	for _, e := range old.All() {
 		if kept := q.live.Get(e.id); kept != nil {
-			kept.failures = e.failures
+			kept.failures, kept.strikes = e.failures, e.strikes
 		}
 	}
 	for _, e := range q.live.All() {

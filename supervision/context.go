@@ -17,6 +17,8 @@ type Context struct {
 	running bool // the actor is still given messages
 	leaving bool // Stop was called; it takes effect after the next Flush
 
+	recovered bool
+
 	children map[string]*Ref // by PID
 	waiting  map[uint64]*Ref // children in back-off, by serial number
 	watching map[*Watch]struct{}
@@ -72,6 +74,10 @@ func (c *Context) Stop() {
 	c.ref.setOpen(false)
 }
 
+// Recovered says that the actor has removed the cause of its recent failures,
+// so that they no longer count toward escalation.
+func (c *Context) Recovered() { c.recovered = true }
+
 // Fail is a panic for errors that are not bugs: it does not return, and the
 // actor's policy applies.
 func (c *Context) Fail(err error) { panic(failure{err}) }
@@ -121,13 +127,16 @@ func (c *Context) receive(message any) {
 		c.respawn(due.child)
 		return
 	}
+	c.observe(Receiving, message)
 	c.actor.Receive(c, message)
+	c.observe(Received, message)
 }
 
 func (c *Context) flush() {
 	if !c.running {
 		return
 	}
+	c.observe(Flushing, nil)
 	c.actor.Flush(c)
 	if c.leaving {
 		c.running = false

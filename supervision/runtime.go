@@ -10,12 +10,13 @@ import (
 	"github.com/asynkron/protoactor-go/eventstream"
 )
 
-// Env is the world that actors run in. Every field is required.
+// Env is the world that actors run in. Only Observer is optional.
 type Env struct {
 	Clock     Clock
 	Scheduler Scheduler
 	Random    Random
 	Logger    *slog.Logger
+	Observer  Observer
 }
 
 // A Runtime runs one tree of actors. Runtimes share nothing.

@@ -92,7 +92,7 @@ func (c *Context) childStopped(pid *actor.PID) {
 		return
 	}
 	if child.spec.OnFailure == Respawn {
-		if c.Elapsed()-child.life.born >= calmPeriod {
+		if c.Elapsed()-child.life.born >= calmPeriod || child.life.latest.recovered {
 			child.life.failures = 0
 		}
 		if child.life.failures < MaxRespawns {
