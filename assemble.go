@@ -18,6 +18,8 @@ type World struct {
 	Disk journal.Disk
 	// SegmentBytes and BatchBytes size the journal. Zero picks the defaults.
 	SegmentBytes, BatchBytes int64
+	// Version is what clients are told.
+	Version string
 }
 
 // An Assembly is a broker without its listeners. See [World] before using it.
@@ -51,7 +53,7 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 		return nil, err
 	}
 	a.Server = native.NewServer(native.ServerConfig{
-		Core: a.Actors, Clock: world.Clock, Logger: world.Logger, MaxMessageBytes: config.MaxMessageSize, Version: Version(),
+		Core: a.Actors, Clock: world.Clock, Logger: world.Logger, MaxMessageBytes: config.largestMessageBytes(), Version: world.Version,
 	})
 	return a, nil
 }

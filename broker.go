@@ -98,7 +98,7 @@ func (b *Broker) open(ctx context.Context) (err error) {
 	}
 
 	env := supervision.Env{Clock: b.clock, Scheduler: b.pool, Random: supervision.SystemRandom(), Logger: log}
-	b.assembly, err = Assemble(ctx, b.config, World{Env: env, Disk: b.disk}, func(cause error) {
+	b.assembly, err = Assemble(ctx, b.config, World{Env: env, Disk: b.disk, Version: Version()}, func(cause error) {
 		b.failure = cause
 		close(b.halted)
 	})

@@ -59,6 +59,17 @@ const (
 	leastMemoryLimit      = 16 << 10
 )
 
+// Validate reports what [Start] would refuse without looking at the disk or the network.
+func (c Config) Validate() error {
+	_, err := c.complete()
+	return err
+}
+
+// largestMessageBytes lets a client refuse a message that memory could never hold, before it disturbs a link.
+func (c Config) largestMessageBytes() int64 {
+	return min(c.MaxMessageSize, c.MemoryLimit-actors.OverheadBytes)
+}
+
 // complete checks c, and returns a copy with the defaults filled in.
 func (c Config) complete() (Config, error) {
 	c.Listen, c.Settings = append([]string{}, c.Listen...), append([]Setting{}, c.Settings...)

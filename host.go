@@ -59,7 +59,7 @@ type LinkClosed struct{ Err error }
 // producer is the sender of all that it tells the owner. It stops with its
 // owner, when it is stopped, or after [LinkClosed].
 func (b *Broker) SpawnProducer(owner *actor.PID, destination string) *actor.PID {
-	return b.spawnLink(owner, &hostProducer{destination: destination, maxMessageBytes: b.config.MaxMessageSize})
+	return b.spawnLink(owner, &hostProducer{destination: destination, maxMessageBytes: b.config.largestMessageBytes()})
 }
 
 // SpawnConsumer starts an actor that receives from source for owner, an actor

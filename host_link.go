@@ -139,8 +139,8 @@ func (p *hostProducer) enqueue(publish Publish) error {
 	if err != nil {
 		return err
 	}
-	if size := int64(len(publish.Message.Body)); size > p.maxMessageBytes {
-		return fault.New(fault.TooLarge, "a body of %d bytes for %q, limit %d; split it or raise MaxMessageSize", size, p.destination, p.maxMessageBytes)
+	if size := int64(len(head) + len(publish.Message.Body)); size > p.maxMessageBytes {
+		return fault.New(fault.TooLarge, "a message of %d bytes for %q, limit %d; split it or raise MaxMessageSize and MemoryLimit", size, p.destination, p.maxMessageBytes)
 	}
 	p.unsent.Push(&actors.Message{Head: head, Body: bytes.Clone(publish.Message.Body), Format: actors.FormatNative, Durable: !publish.Message.Transient})
 	p.unconfirmed.Push(Confirm{Token: publish.Token})

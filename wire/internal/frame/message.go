@@ -54,7 +54,7 @@ func CheckSize(sizeBytes, limitBytes int64) *fault.Error {
 	if sizeBytes <= limitBytes {
 		return nil
 	}
-	return fault.New(fault.TooLarge, "a message of %d bytes, limit %d (%s); split it or raise --max-message-size",
+	return fault.New(fault.TooLarge, "a message of %d bytes, limit %d (%s); split it or raise --max-message-size, and --memory-limit if that is no larger",
 		sizeBytes, limitBytes, humanize.IBytes(uint64(limitBytes)))
 }
 
