@@ -1,0 +1,262 @@
+package check
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+)
+
+// noticePeriod is the longest that a broker takes to act on a lost consumer or a failed actor.
+const noticePeriod = time.Minute
+
+// A Consumer is one link, from its opening to its end.
+type Consumer struct {
+	ledger   *Ledger
+	queue    *queue
+	opened   time.Duration
+	prefetch amount
+	closing  bool
+	run      int // the broker's, when it was opened
+
+	seen []*Sighting
+	// The last of each producer's messages, and the last that was not marked.
+	last, lastUnmarked map[stream]*Sighting
+	// totalBytes[i] is the size of the first i bodies. buffers are to be checked against it.
+	totalBytes []int64
+	buffers    []buffer
+}
+
+// A stream is messages whose order is promised.
+type stream struct {
+	producer *Producer
+	durable  bool
+}
+
+// A buffer says that seen[from:to] lay in the client's buffer together.
+type buffer struct{ from, to int }
+
+// A Delivery is what an application was given.
+type Delivery struct {
+	Message     int64
+	ID          uint64
+	Address     string
+	Body        []byte
+	Properties  map[string]any
+	Durable     bool
+	Redelivered bool
+	// Buffered is how many more the client had ready.
+	Buffered int
+}
+
+// A Sighting is one delivery of a copy.
+type Sighting struct {
+	copy     *messageCopy
+	consumer *Consumer
+	number   int
+	// The broker dealt it between these times. A client can be slow to look at
+	// what it holds, but the broker cannot send before it has the credit.
+	earliest, seen time.Duration
+	marked         bool
+	acking, acked  bool
+}
+
+// after reports whether s was certainly dealt later than other.
+func (s *Sighting) after(other *Sighting) bool {
+	return s.consumer == other.consumer && s.number > other.number || s.earliest > other.seen
+}
+
+// Consuming notes a link that is being opened.
+func (l *Ledger) Consuming(source string, prefetchMessages int, prefetchBytes int64) *Consumer {
+	c := &Consumer{
+		ledger: l, run: l.run, opened: l.Now(), prefetch: amount{int64(prefetchMessages), prefetchBytes},
+		last: map[stream]*Sighting{}, lastUnmarked: map[stream]*Sighting{}, totalBytes: []int64{0},
+	}
+	var pattern string
+	if pattern, c.queue = l.resolve(source); c.queue == nil {
+		c.queue = l.addQueue(source, pattern, false)
+	}
+	return c
+}
+
+// Opened notes that the queue or subscription exists.
+func (c *Consumer) Opened() { c.queue.exists = min(c.queue.exists, c.ledger.Now()) }
+
+// See judges a delivery. It returns nil if that is none of the messages sent.
+func (c *Consumer) See(d Delivery) *Sighting {
+	l := c.ledger
+	m := l.messages[d.Message]
+	if m == nil {
+		l.Report(Invented, 0, fmt.Sprintf("%q delivered %.40q, which nobody sent", c.queue.name, d.Body))
+		return nil
+	}
+	if !bytes.Equal(d.Body, m.Body) || !reflect.DeepEqual(d.Properties, m.Properties) || d.Durable != m.Durable || d.Address != m.producer.address {
+		l.violate(Altered, m, "came from %q with %d bytes, %v and durable=%v; it was sent with %d bytes, %v and durable=%v",
+			d.Address, len(d.Body), d.Properties, d.Durable, len(m.Body), m.Properties, m.Durable)
+	}
+	s := &Sighting{copy: c.copyOf(m, d.ID), consumer: c, number: len(c.seen), earliest: c.opened, seen: l.Now(), marked: d.Redelivered}
+	// The client takes a delivery a moment before its application looks at it: hence one more.
+	if credited := s.number - int(max(c.prefetch.messages, 1)) - 1; credited >= 0 {
+		s.earliest = c.seen[credited].seen
+	}
+	c.checkRepeat(s)
+	c.checkOrder(s)
+	c.seen, s.copy.sightings = append(c.seen, s), append(s.copy.sightings, s)
+	c.checkWindow(m, d.Buffered)
+	return s
+}
+
+func (c *Consumer) copyOf(m *Message, id uint64) *messageCopy {
+	q := c.queue
+	// Each of a suspect's queues may set it aside, as a message with an id of its own.
+	deadLetter := q.name == DeadLetters && m.suspect && !m.producer.reaches(q)
+	switch {
+	case m.impossible:
+		c.ledger.violate(Invented, m, "was delivered after it was reported as not sent")
+	case deadLetter:
+	case !m.producer.reaches(q):
+		c.ledger.violate(Invented, m, "was delivered by %q, where it does not belong", q.name)
+	case m.confirmed < q.asked:
+		c.ledger.violate(Invented, m, "was delivered by %q, which did not exist when it was confirmed", q.name)
+	}
+	for _, known := range m.copies {
+		if known.queue == q && (!deadLetter || known.id == id) {
+			if known.sightings != nil && known.id != id {
+				c.ledger.violate(Altered, m, "had the id %d, and now has %d", known.id, id)
+			}
+			known.id = id
+			return known
+		}
+	}
+	fresh := m.copyIn(q)
+	fresh.id = id
+	if deadLetter {
+		c.ledger.setAside(m)
+	}
+	return fresh
+}
+
+// setAside lets a dead letter stand for a copy that its queue still owes.
+// Which queue it came from cannot be told, so it stands for any.
+func (l *Ledger) setAside(m *Message) {
+	for _, c := range m.copies {
+		l.excuse(c)
+	}
+}
+
+func (c *Consumer) checkRepeat(s *Sighting) {
+	m := s.copy.message
+	for _, other := range s.copy.sightings {
+		if other.acked && s.after(other) {
+			c.ledger.violate(Returned, m, "was delivered again by %q after its ack was confirmed", c.queue.name)
+		}
+		if !s.marked && (!other.marked || s.after(other)) {
+			c.ledger.violate(Unmarked, m, "was delivered again by %q, not marked redelivered", c.queue.name)
+		}
+	}
+}
+
+func (c *Consumer) checkOrder(s *Sighting) {
+	m, q := s.copy.message, c.queue
+	if !m.producer.reaches(q) {
+		return
+	}
+	key := stream{m.producer, m.Durable}
+	check := func(last *Sighting, disturbedUntil time.Duration) {
+		if last != nil && last.copy.message.ID >= m.ID && q.closers == 0 && disturbedUntil < last.earliest {
+			c.ledger.violate(Reordered, m, "was delivered by %q after message %d, which the same producer sent no earlier", q.name, last.copy.message.ID)
+		}
+	}
+	check(c.last[key], max(q.returning, c.ledger.returning))
+	if c.last[key] = s; !s.marked {
+		check(c.lastUnmarked[key], q.releasing)
+		c.lastUnmarked[key] = s
+	}
+}
+
+func (c *Consumer) checkWindow(m *Message, buffered int) {
+	n := len(c.seen)
+	c.totalBytes = append(c.totalBytes, c.totalBytes[n-1]+int64(len(m.Body)))
+	if int64(buffered) > c.prefetch.messages {
+		c.ledger.violate(Window, m, "had %d more behind it, in a window of %d", buffered, c.prefetch.messages)
+	}
+	if buffered > 1 && c.prefetch.bytes > 0 {
+		c.buffers = append(c.buffers, buffer{n, n + buffered})
+	}
+	for ; len(c.buffers) > 0 && c.buffers[0].to <= n; c.buffers = c.buffers[1:] {
+		b := c.buffers[0]
+		if sum := c.totalBytes[b.to] - c.totalBytes[b.from]; sum > c.prefetch.bytes {
+			c.ledger.violate(Window, m, "was one of %d buffered together: %d bytes, in a window of %d", b.to-b.from, sum, c.prefetch.bytes)
+		}
+	}
+}
+
+// Acking notes an ack that may take effect from now on.
+func (s *Sighting) Acking() {
+	s.acking = true
+	s.consumer.ledger.excuse(s.copy)
+}
+
+// AckFailed notes that the ack has had an error, after which nothing vouches for it.
+func (s *Sighting) AckFailed() { s.acking = false }
+
+// Acked notes the broker's promise never to deliver the message again.
+func (s *Sighting) Acked() {
+	for _, other := range s.copy.sightings {
+		if other != s && (other.acked || other.after(s)) {
+			s.consumer.ledger.violate(Returned, s.copy.message, "had an ack confirmed by %q for a delivery that was not its last", s.copy.queue.name)
+		}
+	}
+	s.acked = true
+}
+
+// Withdrew notes that a receive was cancelled, which may send a message back unseen.
+func (c *Consumer) Withdrew() { c.disturb(noticePeriod, true) }
+
+// Closing notes that the link is being closed in good order.
+func (c *Consumer) Closing() {
+	if c.closing = true; c.run == c.ledger.run {
+		c.queue.closers++
+	}
+	c.endSubscription()
+}
+
+// Ended notes that the link is gone. A close that succeeded vouches for every ack.
+func (c *Consumer) Ended(closed bool) {
+	if c.closing && c.run == c.ledger.run {
+		c.queue.closers--
+	}
+	if closed {
+		c.disturb(0, true)
+	} else {
+		c.disturb(noticePeriod, c.closing)
+	}
+	c.endSubscription()
+	for _, s := range c.seen {
+		if closed && s.acking && !s.acked {
+			s.Acked()
+		}
+	}
+}
+
+// disturb notes that messages may go back to their places within d.
+func (c *Consumer) disturb(d time.Duration, unseen bool) {
+	if q := c.queue; c.run == c.ledger.run {
+		if q.returning = max(q.returning, c.ledger.Now()+d); unseen {
+			q.releasing = max(q.releasing, c.ledger.Now()+d)
+		}
+	}
+}
+
+func (c *Consumer) endSubscription() {
+	l, q := c.ledger, c.queue
+	if q.durable || q.ended {
+		return
+	}
+	q.ended = true
+	l.queues = slices.DeleteFunc(l.queues, func(other *queue) bool { return other == q })
+	for _, owed := range q.copies {
+		l.excuse(owed)
+	}
+}

@@ -1,0 +1,224 @@
+// Package check judges a broker by what its clients send, see and are told.
+//
+// It shares no code with the broker. Each rule fires only on proof: where a
+// fault leaves two explanations, the innocent one is believed.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The names of the checks.
+const (
+	Lost       = "lost"
+	Invented   = "invented"
+	Altered    = "altered"
+	Returned   = "returned-after-ack"
+	Unmarked   = "repeat-not-marked"
+	Reordered  = "reordered"
+	Window     = "window-exceeded"
+	HardLimit  = "limit-exceeded"
+	Memory     = "memory-exceeded"
+	Unfair     = "unfair"
+	CreditLeak = "credit-not-conserved"
+	Stuck      = "stuck"
+	Unexpected = "unexpected-failure"
+	Expected   = "expectation"
+)
+
+// DeadLetters is the queue where a message that crashes its own is set aside.
+const DeadLetters = "DLQ"
+
+// OverheadBytes is what the manual says a message costs beyond its size.
+const OverheadBytes = 256
+
+const never = time.Duration(1<<63 - 1)
+
+// A Reporter takes a violation. Message is the one that it is about, or 0.
+type Reporter func(check string, message int64, detail string)
+
+// A Limit is a setting of the broker's. Zero sets nothing, and a negative number lifts the limit.
+type Limit struct {
+	Match           string
+	Messages, Bytes int64
+}
+
+// Config is what a [Ledger] knows of its broker and its world.
+type Config struct {
+	MemoryBytes int64
+	Limits      []Limit
+	Now         func() time.Duration
+	Report      Reporter
+}
+
+// A Ledger is all that the clients of one broker know.
+type Ledger struct {
+	Config
+	messages map[int64]*Message
+	sent     []*Message
+
+	topics map[string]bool
+	named  map[string]*queue
+	queues []*queue // in order of first use; a subscription leaves when it ends
+
+	producers []*Producer
+	run       int // counts the broker's starts
+	// calmSince is when the last fault will have had its effects, or never while one lasts.
+	calmSince time.Duration
+	// returning is as a queue's, for all of them.
+	returning time.Duration
+	heldBytes int64
+	// owed counts the copies that a consumer has yet to acknowledge.
+	owed int
+}
+
+// A queue is a plain queue or a subscription.
+type queue struct {
+	name    string
+	pattern string // empty for a plain queue
+	durable bool
+	ended   bool
+	// When it was first asked for, and when it was first known to exist.
+	asked, exists time.Duration
+	// Until these times, messages may have gone back to their places: any, and unseen ones.
+	returning, releasing time.Duration
+	closers              int // consumers that are closing, and so may return some at any moment
+
+	held   map[string]*amount // by address
+	copies []*messageCopy
+}
+
+type amount struct{ messages, bytes int64 }
+
+// NewLedger returns an empty ledger.
+func NewLedger(config Config) *Ledger {
+	return &Ledger{Config: config, returning: -1, messages: map[int64]*Message{}, topics: map[string]bool{}, named: map[string]*queue{}}
+}
+
+func (l *Ledger) violate(check string, m *Message, format string, args ...any) {
+	l.Report(check, m.ID, fmt.Sprintf("%v ", m)+fmt.Sprintf(format, args...))
+}
+
+// resolve reads a destination as the manual describes it. The queue is nil for a whole topic.
+func (l *Ledger) resolve(destination string) (address string, q *queue) {
+	name, isTopic := strings.CutPrefix(strings.TrimPrefix(destination, "queue://"), "topic://")
+	address, name, qualified := strings.Cut(name, "::")
+	if !qualified {
+		name = address
+	}
+	if q = l.named[name]; q != nil {
+		if q.pattern == "" {
+			return q.name, q
+		}
+		return q.pattern, q
+	}
+	if isTopic || l.topics[address] || name != address || strings.ContainsAny(address, "*#") {
+		if l.topics[address] = true; qualified {
+			return address, l.addQueue(name, address, true)
+		}
+		return address, nil
+	}
+	return address, l.addQueue(name, "", true)
+}
+
+func (l *Ledger) addQueue(name, pattern string, durable bool) *queue {
+	q := &queue{name: name, pattern: pattern, durable: durable, asked: l.Now(), exists: never, returning: -1, releasing: -1, held: map[string]*amount{}}
+	if l.queues = append(l.queues, q); durable {
+		l.named[name] = q
+	}
+	return q
+}
+
+func fits(pattern, name string) bool {
+	return wordsFit(strings.Split(pattern, "."), strings.Split(name, "."))
+}
+
+func wordsFit(pattern, name []string) bool {
+	if len(pattern) == 0 {
+		return len(name) == 0
+	}
+	if pattern[0] == "#" {
+		return wordsFit(pattern[1:], name) || len(name) > 0 && wordsFit(pattern, name[1:])
+	}
+	return len(name) > 0 && (pattern[0] == "*" || pattern[0] == name[0]) && wordsFit(pattern[1:], name[1:])
+}
+
+// Sources names every durable queue that may hold something, as a consumer would.
+func (l *Ledger) Sources() (sources []string) {
+	for _, q := range l.queues {
+		if q.durable && q.pattern != "" {
+			sources = append(sources, q.pattern+"::"+q.name)
+		} else if q.durable {
+			sources = append(sources, q.name)
+		}
+	}
+	if l.named[DeadLetters] == nil && slices.ContainsFunc(l.sent, func(m *Message) bool { return m.suspect }) {
+		sources = append(sources, DeadLetters)
+	}
+	return sources
+}
+
+// Troubled notes a fault that lasts until [Ledger.Calm].
+func (l *Ledger) Troubled() { l.calmSince, l.returning = never, never }
+
+// Calm notes that the last fault has passed. It may have cost a consumer its
+// connection, and the broker may know that before the consumer does.
+func (l *Ledger) Calm() {
+	l.calmSince = l.Now() + noticePeriod
+	l.returning = l.calmSince
+}
+
+// Panicked notes that an actor has failed, which may return any message to its place.
+func (l *Ledger) Panicked() {
+	for _, q := range l.queues {
+		q.releasing = max(q.releasing, l.Now()+noticePeriod)
+	}
+}
+
+// Down notes that the broker has stopped, or is about to. All that is not durable may be gone.
+func (l *Ledger) Down() {
+	for _, p := range l.producers {
+		p.stale = true
+	}
+	for _, m := range l.sent {
+		for _, c := range m.copies {
+			if !m.Durable || !c.queue.durable {
+				l.excuse(c)
+			}
+		}
+	}
+}
+
+// Up notes that the broker has started. No consumer of its last run can return anything now.
+func (l *Ledger) Up() {
+	if l.run++; l.returning != never {
+		l.returning = -1
+	}
+	for _, q := range l.queues {
+		q.returning, q.releasing, q.closers = -1, -1, 0
+	}
+}
+
+// Owed is how many deliveries of confirmed messages have yet to be acknowledged.
+func (l *Ledger) Owed() int { return l.owed }
+
+// IsPlain reports whether name is a queue that belongs to no topic.
+func (l *Ledger) IsPlain(name string) bool {
+	return l.named[name] != nil && l.named[name].pattern == ""
+}
+
+// Finish reports what has never been consumed.
+func (l *Ledger) Finish() {
+	for _, m := range l.sent {
+		for _, c := range m.copies {
+			if c.owed && c.sightings == nil {
+				l.violate(Lost, m, "was confirmed, and %q never delivered it", c.queue.name)
+			} else if c.owed {
+				l.violate(Lost, m, "was confirmed and never acknowledged, and %q no longer delivers it", c.queue.name)
+			}
+		}
+	}
+}

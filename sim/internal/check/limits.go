@@ -1,0 +1,76 @@
+package check
+
+// The clients cannot see what a broker holds, but they know the least that it
+// can be: what was confirmed and that nobody has tried to acknowledge.
+
+func (l *Ledger) hold(c *messageCopy) {
+	m, q := c.message, c.queue
+	if m.suspect || !q.durable {
+		return // It can leave without a client knowing.
+	}
+	held := q.held[m.producer.address]
+	if held == nil {
+		held = &amount{}
+		q.held[m.producer.address] = held
+	}
+	c.held = true
+	held.messages++
+	held.bytes += int64(len(m.Body))
+	if messages, bytes := l.LimitOf(m.producer.address); messages > 0 && held.messages > messages || bytes > 0 && held.bytes > bytes {
+		l.violate(HardLimit, m, "makes %q hold at least %d messages and %d bytes, with limits of %d and %d", q.name, held.messages, held.bytes, messages, bytes)
+	}
+	if m.heldIn++; m.heldIn == 1 {
+		if l.heldBytes += m.costBytes(); l.heldBytes > l.MemoryBytes {
+			l.violate(Memory, m, "makes the broker hold at least %d bytes, with a budget of %d", l.heldBytes, l.MemoryBytes)
+		}
+	}
+}
+
+func (l *Ledger) unhold(c *messageCopy) {
+	if !c.held {
+		return
+	}
+	m := c.message
+	c.held = false
+	held := c.queue.held[m.producer.address]
+	held.messages--
+	held.bytes -= int64(len(m.Body))
+	if m.heldIn--; m.heldIn == 0 {
+		l.heldBytes -= m.costBytes()
+	}
+}
+
+// excuse notes that c may be gone for a good reason.
+func (l *Ledger) excuse(c *messageCopy) {
+	if l.unhold(c); c.owed {
+		l.owed--
+	}
+	c.due, c.owed = false, false
+}
+
+// Suspect notes that a message has crashed a queue, or is meant to, and so may be set aside.
+func (l *Ledger) Suspect(id int64) {
+	if m := l.messages[id]; m != nil {
+		m.suspect = true
+		for _, c := range m.copies {
+			l.unhold(c)
+		}
+	}
+}
+
+// LimitOf is the loosest limit that any matching setting gives an address; 0 is none.
+// With one such setting, that is the limit itself.
+func (l *Ledger) LimitOf(address string) (messages, bytes int64) {
+	loosen := func(limit *int64, value int64) {
+		if *limit >= 0 && (value < 0 || value > *limit) {
+			*limit = value
+		}
+	}
+	for _, limit := range l.Limits {
+		if fits(limit.Match, address) {
+			loosen(&messages, limit.Messages)
+			loosen(&bytes, limit.Bytes)
+		}
+	}
+	return max(messages, 0), max(bytes, 0)
+}

@@ -1,0 +1,177 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	// fairnessGrace is how long a calm world gives a message to reach the broker and take its place in line.
+	fairnessGrace = time.Second
+	// fairnessSlack is how many later messages of one rival may pass a waiting one.
+	fairnessSlack = 8
+)
+
+// A Message is one that a producer has tried to send.
+type Message struct {
+	ID         int64
+	Body       []byte
+	Properties map[string]any
+	Durable    bool
+
+	producer   *Producer
+	offered    time.Duration
+	sent       bool // it has left its client's hands
+	confirmed  time.Duration
+	impossible bool // it was refused, or never sent
+	suspect    bool // it may be set aside
+	copies     []*messageCopy
+	heldIn     int // copies that are surely in memory
+}
+
+func (m *Message) String() string {
+	return fmt.Sprintf("message %d (to %q)", m.ID, m.producer.destination)
+}
+
+// costBytes leaves the properties out, so it is never more than the broker counts.
+func (m *Message) costBytes() int64 { return int64(len(m.Body)) + OverheadBytes }
+
+// A messageCopy is a message in one queue.
+type messageCopy struct {
+	message *Message
+	queue   *queue
+	id      uint64 // the broker's, once seen
+	// due: once confirmed, it has to be delivered. owed: it is confirmed and due.
+	// held: it is owed, and nothing but an ack could have removed it.
+	due, owed, held bool
+	sightings       []*Sighting
+}
+
+// A Producer is one link, from its opening to its end.
+type Producer struct {
+	ledger      *Ledger
+	destination string
+	address     string
+	only        *queue // nil for a whole topic
+	window      amount
+	paced       bool
+	stale       bool // its broker has stopped
+
+	waiting []*Message // offered and not answered, in order
+	sent    amount     // of those
+	passed  map[*Producer]int
+}
+
+// Producing notes a link that is being opened. A window of 0 bytes is not checked.
+func (l *Ledger) Producing(destination string, windowMessages int, windowBytes int64, paced bool) *Producer {
+	p := &Producer{ledger: l, destination: destination, window: amount{int64(windowMessages), windowBytes}, paced: paced}
+	p.address, p.only = l.resolve(destination)
+	l.producers = append(l.producers, p)
+	return p
+}
+
+// Opened notes that the destination exists.
+func (p *Producer) Opened() {
+	if p.only != nil {
+		p.only.exists = min(p.only.exists, p.ledger.Now())
+	}
+}
+
+// Offer notes a message that is about to be handed to the client.
+func (p *Producer) Offer(m *Message) {
+	l := p.ledger
+	m.producer, m.offered, m.confirmed = p, l.Now(), never
+	l.messages[m.ID], l.sent, p.waiting = m, append(l.sent, m), append(p.waiting, m)
+	for _, q := range l.queues {
+		if q == p.only || q.exists != never && p.reaches(q) {
+			m.copyIn(q).due = !p.stale || m.Durable && q.durable
+		}
+	}
+}
+
+func (p *Producer) reaches(q *queue) bool {
+	return q == p.only || p.only == nil && q.pattern != "" && fits(q.pattern, p.address)
+}
+
+func (m *Message) copyIn(q *queue) *messageCopy {
+	c := &messageCopy{message: m, queue: q}
+	if m.copies = append(m.copies, c); !q.durable {
+		q.copies = append(q.copies, c)
+	}
+	return c
+}
+
+// Sent notes that m has its place in the window. Call it after the answers that came before.
+func (p *Producer) Sent(m *Message) {
+	m.sent = true
+	p.sent.messages++
+	p.sent.bytes += m.costBytes()
+	if p.sent.messages > p.window.messages || p.window.bytes > 0 && p.sent.bytes > p.window.bytes && p.sent.messages > 1 {
+		p.ledger.violate(Window, m, "makes %d messages and %d bytes unconfirmed, in a window of %d and %d",
+			p.sent.messages, p.sent.bytes, p.window.messages, p.window.bytes)
+	}
+}
+
+// Failed notes that m has had an error. If certain, it cannot have reached a queue.
+func (p *Producer) Failed(m *Message, certain bool) {
+	p.answer(m)
+	m.impossible = certain
+	if certain && slices.ContainsFunc(m.copies, func(c *messageCopy) bool { return c.sightings != nil }) {
+		p.ledger.violate(Invented, m, "was delivered, and then reported as not sent")
+	}
+}
+
+// Confirmed notes the broker's promise to deliver m.
+func (p *Producer) Confirmed(m *Message) {
+	l := p.ledger
+	p.answer(m)
+	m.confirmed = l.Now()
+	for _, c := range m.copies {
+		if c.due {
+			c.owed = true
+			l.owed++
+			l.hold(c)
+		}
+	}
+	l.checkFairness(m)
+}
+
+func (p *Producer) answer(m *Message) {
+	if p.waiting[0] == m {
+		p.waiting, p.passed = p.waiting[1:], nil
+	} else {
+		p.waiting = slices.DeleteFunc(p.waiting, func(other *Message) bool { return other == m })
+	}
+	if m.sent {
+		p.sent.messages--
+		p.sent.bytes -= m.costBytes()
+	}
+}
+
+// Ended notes that the link is gone, and with it any answer still awaited.
+func (p *Producer) Ended() {
+	p.ledger.producers = slices.DeleteFunc(p.ledger.producers, func(other *Producer) bool { return other == p })
+}
+
+// checkFairness counts m against every producer that was waiting, in a calm
+// world, for the same room well before m was offered.
+func (l *Ledger) checkFairness(m *Message) {
+	for _, p := range l.producers {
+		if p == m.producer || p.paced || len(p.waiting) == 0 || l.calmSince == never {
+			continue
+		}
+		first := p.waiting[0]
+		if p.address != m.producer.address || p.only != m.producer.only ||
+			m.offered < max(first.offered, l.calmSince)+fairnessGrace ||
+			!first.sent && len(m.Body) < len(first.Body)+OverheadBytes && len(m.Body) != len(first.Body) {
+			continue // The last: a smaller message may pass one that waits for memory.
+		}
+		if p.passed == nil {
+			p.passed = map[*Producer]int{}
+		}
+		if p.passed[m.producer]++; p.passed[m.producer] > fairnessSlack {
+			l.violate(Unfair, first, "has waited since %v, while another producer had %d later messages confirmed", first.offered, p.passed[m.producer])
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package generate
+
+import "time"
+
+// A fault writes the steps that cause one, and those that an operator would take after it.
+type fault struct {
+	write   func(w *writer)
+	poisons bool
+}
+
+var (
+	crash      = fault{write: func(w *writer) { w.outage("crash") }}
+	powerLoss  = fault{write: func(w *writer) { w.outage("power-loss") }}
+	killClient = fault{write: func(w *writer) { w.line("kill %s down=%s", pick(w, w.clients...), w.duration(50*time.Millisecond)) }}
+
+	processFaults = []fault{
+		crash, powerLoss,
+		{write: func(w *writer) { w.outage("stop") }},
+		{write: func(w *writer) {
+			w.line("%s", pick(w, "crash", "power-loss"))
+			for range 1 + w.IntN(3) {
+				w.line("restart crash-after=%d", 1+w.IntN(pick(w, 8, 25)))
+			}
+			w.line("restart")
+		}},
+		{write: func(w *writer) {
+			w.line("clock-jump %s%s %s", pick(w, "", "-"), pick(w, "1s", "1h", "600000h"), pick(w, append(w.clients[:1:1], "broker")...))
+		}},
+	}
+	diskFaults = []fault{
+		{write: func(w *writer) { w.diskError("write-error") }},
+		{write: func(w *writer) { w.diskError("sync-error") }},
+		{write: func(w *writer) {
+			w.lasting("full-disk free=%d", pick(w, 0, 8192, 65536))
+			w.line("restart")
+		}},
+		{write: func(w *writer) { w.lasting("slow-disk %s", pick(w, "5ms", "50ms")) }},
+		{write: func(w *writer) {
+			w.line("%s", pick(w, "stop", "advance 200ms", "advance 200ms\ncrash"))
+			w.line("bit-rot\n%s", pick(w, "crash", "stop", "panic queue\nadvance 100ms\ncrash"))
+			w.line("restart\nrepair\nrestart")
+		}},
+	}
+	networkFaults = []fault{
+		{write: func(w *writer) { w.line("cut %s", w.machine()) }},
+		{write: func(w *writer) {
+			w.line("half-open %s loses=%s", w.machine(), pick(w, "both", "sent", "received"))
+			w.outwait()
+		}},
+		{write: func(w *writer) { w.lasting("slow-network %s", pick(w, "5ms", "100ms")) }},
+		{write: func(w *writer) { w.lasting("split-packets %d", pick(w, 1, 7, 100)) }},
+		{write: func(w *writer) {
+			w.line("partition %s", w.machine())
+			w.advance()
+			w.outwait()
+			w.line("heal")
+		}},
+	}
+	clientFaults = []fault{
+		killClient,
+		{write: func(w *writer) {
+			name := pick(w, w.consumers...)
+			w.line("stall %s", name)
+			if w.advance(); w.chance(70) {
+				w.line("resume %s", name)
+			}
+		}},
+	}
+	actorFaults = []fault{
+		panicIn("queue"), panicIn("queue"), panicIn("address"), panicIn("session"), panicIn("consumer"),
+		{poisons: true, write: (*writer).producer},
+		{write: func(w *writer) { w.diskError("panic " + pick(w, "directory", "budget", "journal")) }},
+	}
+)
+
+func panicIn(kind string) fault {
+	return fault{write: func(w *writer) {
+		w.line("panic %s after=%d%s", kind, w.IntN(pick(w, 4, 40)), w.maybe(20, "times=%d", pick(w, 2, 3)))
+		if w.chance(50) {
+			w.line("advance %dms", 10+w.IntN(30)) // Time for the respawn.
+		}
+	}}
+}
+
+func (w *writer) machine() string {
+	return pick(w, pick(w, w.clients...), pick(w, w.clients...), "broker")
+}
+
+// outwait sometimes lets the heartbeats time out.
+func (w *writer) outwait() {
+	if w.chance(50) {
+		w.line("advance %ds", 14+w.IntN(8))
+	}
+}
+
+func (w *writer) outage(cause string) {
+	w.line("%s", cause)
+	if w.chance(50) {
+		w.advance()
+	}
+	if cause == "crash" && w.chance(25) {
+		w.line("%s", pick(w, "power-loss", "restart\npower-loss"))
+	}
+	w.line("restart")
+	if cause == "power-loss" {
+		w.line("%s", pick(w, "advance 5s", "advance 60ms")) // An idle client finds out by its next heartbeat.
+	} else {
+		w.line("advance %dms", 20+w.IntN(60))
+	}
+}
+
+func (w *writer) diskError(step string) {
+	w.line("%s\nadvance %s", step, pick(w, "30ms", "300ms"))
+	w.line("%s", pick(w, "restart", "restart", "power-loss\nrestart", "restart\npower-loss\nrestart"))
+}
+
+// lasting writes a fault that ends at a heal: its own, or a later fault's.
+func (w *writer) lasting(format string, args ...any) {
+	w.line(format, args...)
+	if w.advance(); w.chance(70) {
+		w.line("heal")
+	}
+}

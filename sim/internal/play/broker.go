@@ -1,0 +1,176 @@
+package play
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/sim/internal/world"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// A broker is a machine that runs the real broker, and its clients' ledger.
+type broker struct {
+	*play
+	name    string
+	setup   brokerSetup
+	machine *world.Machine
+	disk    *world.Disk
+	ledger  *check.Ledger
+
+	assembly *troupe.Assembly // nil while it is down
+	stopping bool
+	traps    []*trap
+	// panics counts all that were caused; sprung, those of traps.
+	panics, sprung int
+}
+
+type brokerSetup struct {
+	config                   troupe.Config
+	segmentBytes, batchBytes int64
+}
+
+func (p *play) addBroker(name string, setup brokerSetup) {
+	b := &broker{play: p, name: name, setup: setup, machine: p.world.AddMachine(name)}
+	b.disk = b.machine.NewDisk(func(kind string) { p.fault(kind, name) })
+	config := check.Config{MemoryBytes: setup.config.MemoryLimit, Now: p.world.Now, Report: p.report}
+	for _, s := range setup.config.Settings {
+		config.Limits = append(config.Limits, check.Limit{Match: s.Match, Messages: s.MaxMessages, Bytes: s.MaxSize})
+	}
+	b.ledger = check.NewLedger(config)
+	p.brokers = append(p.brokers, b)
+	b.start(0)
+}
+
+// start boots the broker if it is down, and tells how that went. With dieAt
+// above 0, the power fails at that operation on the disk, if recovery gets so far.
+func (b *broker) start(dieAt int) string {
+	if b.assembly != nil {
+		return "ready"
+	}
+	process := b.machine.Start()
+	env := process.Env(slog.New(logHandler{b}))
+	env.Observer = b
+	var assembly *troupe.Assembly
+	disk := b.disk.Open(process, dieAt)
+	assembly, err := troupe.Assemble(context.Background(), b.setup.config, troupe.World{
+		Env: env, Disk: disk, SegmentBytes: b.setup.segmentBytes, BatchBytes: b.setup.batchBytes, Version: "simulated",
+	}, func(cause error) { b.halted(assembly, process, cause) })
+
+	switch died := b.disk.Recovered(); {
+	case died:
+		b.fault("crash-in-recovery", b.name)
+		b.down(b.world.Rand.IntN(2) == 0)
+		return "crashed"
+	case err != nil:
+		b.machine.Kill()
+		b.disk.Crash()
+		b.explain("did not start", err)
+		if errors.Is(err, journal.ErrDamaged) {
+			return "damaged"
+		}
+		return "failed"
+	}
+	b.assembly, b.stopping = assembly, false
+	b.ledger.Up()
+	_, _ = process.Listen(b.name, assembly.Server.Accept) // It cannot fail.
+	// A step should not trip over a connection to the last run that has yet to time out.
+	for _, c := range b.clientOrder {
+		if c.broker == b && c.scripted {
+			c.machine.Disconnect()
+		}
+	}
+	return "ready"
+}
+
+// down ends the broker's process at once.
+func (b *broker) down(powerLoss bool) {
+	b.ledger.Down()
+	b.assembly = nil
+	if powerLoss {
+		b.machine.PowerOff()
+		b.disk.LosePower()
+	} else {
+		b.machine.Kill()
+		b.disk.Crash()
+	}
+}
+
+// stop does what Broker.Close does.
+func (b *broker) stop() {
+	assembly := b.assembly
+	if assembly == nil {
+		return
+	}
+	b.stopping, b.disturbed = true, true
+	b.ledger.Down()
+	assembly.Server.Shutdown(assembly.Actors.Stop)
+	if b.run(time.Hour, func() bool { return b.assembly == nil }); b.assembly != nil && !b.failed() {
+		b.report(check.Stuck, 0, b.name+" did not stop within an hour")
+	}
+}
+
+// halted is called when the actors have stopped. As in production, the
+// connections are then told, and the process ends.
+func (b *broker) halted(assembly *troupe.Assembly, process *world.Process, cause error) {
+	exit := func() {
+		process.Later(0, func() {
+			if b.down(false); cause == nil {
+				b.disk.Sealed()
+			}
+		})
+	}
+	switch {
+	case cause != nil:
+		b.explain("stopped", cause)
+	case !b.stopping:
+		b.report(check.Unexpected, 0, b.name+" stopped for no reason")
+	}
+	if b.stopping {
+		exit()
+	} else {
+		b.ledger.Down()
+		assembly.Server.Shutdown(exit)
+	}
+}
+
+// explain reports a failure of the whole broker, unless a fault accounts for it.
+func (b *broker) explain(what string, cause error) {
+	b.emit(Note{Kind: LogNote, Who: b.name, What: what + ": " + cause.Error()})
+	escalated := strings.Contains(cause.Error(), injected) && (b.sprung > supervision.MaxRespawns || !strings.Contains(cause.Error(), "giving up"))
+	if !escalated && !b.disk.Explains(cause) {
+		b.report(check.Unexpected, 0, fmt.Sprintf("%s %s, and no fault explains it: %v", b.name, what, cause))
+	}
+}
+
+// logHandler puts the broker's log on the timeline, and catches panics that were not injected.
+type logHandler struct{ *broker }
+
+func (h logHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return h.trace != nil || level >= slog.LevelError
+}
+
+func (h logHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
+func (h logHandler) WithGroup(string) slog.Handler      { return h }
+
+func (h logHandler) Handle(_ context.Context, record slog.Record) error {
+	line, stack := record.Message, ""
+	for attr := range record.Attrs {
+		if attr.Key == "stack" {
+			stack = attr.Value.String()
+		} else {
+			line += " " + attr.String()
+		}
+	}
+	h.emit(Note{Kind: LogNote, Who: h.name, What: line})
+	if stack != "" && !strings.Contains(line, injected) {
+		h.report(check.Unexpected, 0, line+"\n"+stack)
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package play
+
+import (
+	"errors"
+	"time"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/sim/internal/world"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/clientcore"
+)
+
+const retryDelay = 40 * time.Millisecond
+
+// A client is an application on a machine of its own, with one connection of
+// the real Go client. Its roles share that connection.
+type client struct {
+	*play
+	machine *world.Machine
+	process *world.Process // nil while it is dead
+	broker  *broker
+	roles   []role
+	// scripted clients do only what a step asks, and dial only then.
+	scripted bool
+
+	conn    *clientcore.Conn
+	ready   clientcore.Call
+	resting bool // it has lost a connection, and waits before it dials
+	leaving bool
+	due     bool // a step is scheduled
+}
+
+// A role is a producer or a consumer.
+type role interface {
+	// step does all that can be done now, on a connection that is ready.
+	step()
+	// abandon gives up on its link, whose connection or process has gone.
+	abandon(cause error)
+	// busy reports whether it needs a connection.
+	busy() bool
+}
+
+func (p *play) newClient(name string, b *broker, scripted bool) *client {
+	c := &client{play: p, machine: p.world.AddMachine(name), broker: b, scripted: scripted}
+	c.process = c.machine.Start()
+	p.clients, p.clientOrder = setDefault(p.clients, name, c), append(p.clientOrder, c)
+	return c
+}
+
+func setDefault[V any](m map[string]V, key string, value V) map[string]V {
+	if m == nil {
+		m = map[string]V{}
+	}
+	m[key] = value
+	return m
+}
+
+func (c *client) newCall() *clientcore.Call { return &clientcore.Call{Notify: c.poke} }
+
+// poke schedules a step. The client's callbacks may do no more than that.
+func (c *client) poke() {
+	if !c.due && c.process != nil {
+		c.due = true
+		c.process.Schedule(c)
+	}
+}
+
+// sleep clears *sleeping after about d. Unlike a timer, that counts as work in progress.
+func (c *client) sleep(sleeping *bool, d time.Duration) {
+	*sleeping = true
+	c.process.Later(c.world.Vary(d), func() {
+		*sleeping = false
+		c.poke()
+	})
+}
+
+// Run implements [supervision.Turn].
+func (c *client) Run() {
+	c.due = false
+	if c.conn == nil {
+		c.dial()
+	}
+	if c.conn == nil || !c.ready.Done() {
+		return
+	}
+	// The roles go first also when it has ended, to collect the answers that came before.
+	if c.ready.Err == nil {
+		for _, r := range c.roles {
+			r.step()
+		}
+	}
+	if err := c.conn.Err(); err != nil {
+		c.judge(err)
+		c.drop(err)
+		if !c.scripted {
+			c.sleep(&c.resting, retryDelay)
+		}
+	} else if c.leaving && !c.busy() {
+		c.conn.Close(c.newCall())
+		c.conn = nil
+	}
+}
+
+func (c *client) busy() bool {
+	for _, r := range c.roles {
+		if r.busy() {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *client) dial() {
+	if c.resting || !c.busy() {
+		return
+	}
+	conn := clientcore.New(clientcore.Config{Clock: c.process})
+	c.conn, c.ready = conn, clientcore.Call{Notify: c.poke}
+	c.process.Dial(c.broker.name, func(stream supervision.Stream) supervision.Handler {
+		return watched{conn.Accept(stream), c.poke}
+	})
+	conn.Ready(&c.ready)
+}
+
+// watched tells a client of its connection's end even if no call is waiting.
+type watched struct {
+	supervision.Handler
+	closed func()
+}
+
+func (w watched) Closed(cause error) {
+	w.Handler.Closed(cause)
+	w.closed()
+}
+
+func (c *client) drop(cause error) {
+	c.conn = nil
+	for _, r := range c.roles {
+		r.abandon(cause)
+	}
+}
+
+var errKilled = errors.New("the client was killed")
+
+// kill ends the client's process, and starts another after downtime.
+func (c *client) kill(downtime time.Duration) {
+	if c.process == nil {
+		return
+	}
+	c.machine.Kill()
+	c.process, c.due, c.resting = nil, false, false
+	c.drop(errKilled)
+	c.world.Later(downtime, func() {
+		c.process = c.machine.Start()
+		c.poke()
+	})
+}
+
+// judge reports an error that nothing in the scenario explains.
+func (c *client) judge(err error) {
+	switch {
+	case err == nil, errors.Is(err, errKilled), refusal(err):
+	case errors.Is(err, fault.Protocol), errors.Is(err, fault.Internal) && c.broker.panics == 0, !c.disturbed:
+		c.report(check.Unexpected, 0, c.machine.Name+" got an error that no fault explains: "+err.Error())
+	}
+}
+
+// refusal reports whether err is the broker's answer to what the scenario asked for.
+func refusal(err error) bool {
+	return errors.Is(err, fault.TooLarge) || errors.Is(err, fault.InvalidName) || errors.Is(err, fault.WrongKind)
+}

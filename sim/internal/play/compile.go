@@ -1,0 +1,99 @@
+package play
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/troupemq/troupe/mgmt/textfile"
+	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/sim/internal/script"
+)
+
+// A Program is a script that has been checked. It may be run many times, also at once.
+type Program struct{ steps []step }
+
+type step struct {
+	script.Step
+	act action
+	// accepts reports whether a result is the expected one. It is nil if nothing is expected.
+	accepts func(result string) bool
+}
+
+// An action performs a step, and returns its result if it has one.
+type action func(p *play) (result string)
+
+func (s step) perform(p *play) {
+	result := s.act(p)
+	if result != "" {
+		p.emit(Note{Kind: StepNote, Who: "script", What: "-> " + result})
+	}
+	if s.accepts != nil && !p.failed() && !s.accepts(result) {
+		p.line = s.ExpectLine
+		p.report(check.Expected, 0, fmt.Sprintf("%v: expected %s, got %.200s", s.Step, script.Join(s.Expect), result))
+	}
+}
+
+// cast is the names that the steps so far have introduced.
+type cast struct {
+	brokers, clients, producers, consumers []string
+	// scripted are the clients that steps speak for.
+	scripted []string
+}
+
+const defaultBroker = "broker"
+
+// Compile checks s. Its error is a *[script.Error].
+func Compile(s *script.Script) (*Program, error) {
+	var (
+		program Program
+		names   cast
+	)
+	for _, source := range s.Steps {
+		i := slices.IndexFunc(Words, func(w Word) bool { return w.Name == source.Word })
+		if i < 0 {
+			return nil, &script.Error{Name: s.Name, Line: source.Line, Problem: fmt.Sprintf("unknown step %.40q%s", source.Word, suggest(source.Word, wordNames()))}
+		}
+		word := &Words[i]
+		if len(names.brokers) == 0 && word.Name != script.BlockWord && word.Name != "world" {
+			first, _ := compileStep(s.Name, &Words[0], script.Step{Line: source.Line, Word: script.BlockWord}, &names)
+			program.steps = append(program.steps, first)
+		}
+		compiled, err := compileStep(s.Name, word, source, &names)
+		if err != nil {
+			return nil, err
+		}
+		program.steps = append(program.steps, compiled)
+	}
+	if len(program.steps) == 0 {
+		return nil, &script.Error{Name: s.Name, Line: 1, Problem: "the script has no steps"}
+	}
+	return &program, nil
+}
+
+func compileStep(name string, word *Word, source script.Step, names *cast) (step, error) {
+	args := &arguments{cast: names, word: word, step: source, line: source.Line, left: slices.Clone(source.Tokens)}
+	compiled := step{Step: source, act: word.compile(args)}
+	args.rejectRest()
+	if source.Expect != nil && args.problem == "" {
+		args.line = source.ExpectLine
+		compiled.accepts = args.expectation()
+	}
+	if args.problem != "" {
+		return compiled, &script.Error{Name: name, Line: args.line, Problem: args.problem}
+	}
+	return compiled, nil
+}
+
+func wordNames() (names []string) {
+	for _, w := range Words {
+		names = append(names, w.Name)
+	}
+	return names
+}
+
+func suggest(typed string, known []string) string {
+	if nearest := textfile.Nearest(typed, known); nearest != "" {
+		return fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return ""
+}

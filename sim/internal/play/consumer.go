@@ -1,0 +1,254 @@
+package play
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/wire/clientcore"
+)
+
+var errImpatient = errors.New("the application gave up waiting")
+
+// A habit is how a consumer treats its messages.
+type habit struct {
+	// every is how many go into one cumulative ack. 0 acks each by itself.
+	every int
+	// keepPercent of them are never acknowledged, until the scenario ends.
+	keepPercent int
+	work        time.Duration
+	patience    time.Duration // after which a receive is cancelled; 0 is for ever
+	// stay is how many it takes before it closes its link and opens another; 0 is for ever.
+	stay int
+}
+
+// A consumer receives, works and acknowledges, and subscribes again when its link is lost.
+type consumer struct {
+	*client
+	name   string
+	source string
+	config clientcore.SubscriptionConfig
+	habit
+
+	// wanted is how many more to take: -1 for a consumer that runs by itself.
+	wanted      int
+	subscribing bool // a step asks for a link
+	quitting    bool // a step asks for its close
+	stalled     bool
+
+	received int
+	latest   clientcore.Delivery
+	err      error // the last failure
+
+	link    *clientcore.Subscription
+	account *check.Consumer
+	opening *clientcore.Call
+	closing *clientcore.Call
+	taking  *clientcore.Call
+	taken   int
+	working *delivery
+	unacked []delivery
+	acks    []ack
+
+	sleeping bool
+}
+
+type delivery struct {
+	tag      uint64
+	message  int64
+	sighting *check.Sighting
+}
+
+type ack struct {
+	call   *clientcore.Call
+	covers []delivery
+}
+
+func (c *consumer) busy() bool {
+	if c.leaving || c.quitting {
+		return c.link != nil
+	}
+	return c.wanted != 0 || c.subscribing || len(c.acks) > 0
+}
+
+func (c *consumer) step() {
+	if c.link == nil && !c.open() || !c.opening.Done() {
+		return
+	}
+	if c.subscribing && c.opening.Err == nil {
+		c.subscribing = false
+		c.account.Opened()
+	}
+	for c.collectAcks(); c.advance(); c.collectAcks() {
+	}
+	switch err := c.link.Err(); {
+	case c.closing != nil && !c.closing.Done():
+	case c.closing != nil:
+		c.judge(c.closing.Err)
+		c.abandon(c.closing.Err)
+		c.poke()
+	case err != nil:
+		c.judge(err)
+		c.abandon(err)
+		if c.wanted < 0 {
+			c.sleep(&c.sleeping, retryDelay)
+		}
+	}
+}
+
+func (c *consumer) open() bool {
+	if !c.busy() || c.sleeping || c.conn.Err() != nil {
+		return false
+	}
+	c.opening, c.subscribing, c.taken = c.newCall(), true, 0
+	c.account = c.broker.ledger.Consuming(c.source, c.config.PrefetchMessages, c.config.PrefetchBytes)
+	c.note(c.name, 0, "subscribes to %s", c.source)
+	c.link = c.conn.Subscribe(c.source, c.config, c.opening)
+	return true
+}
+
+// advance does the next thing, and reports whether there may be more.
+func (c *consumer) advance() bool {
+	switch {
+	case c.taking != nil && c.taking.Done():
+		c.see()
+	case c.link.Err() != nil || c.sleeping || c.stalled:
+		return false
+	case c.working != nil:
+		c.handle(*c.working)
+		c.working = nil
+	case c.finishing && len(c.unacked) > 0:
+		c.acknowledge(len(c.unacked))
+	case c.leaving || c.quitting || c.stay > 0 && c.taken >= c.stay:
+		c.close()
+	case c.taking == nil && c.wanted != 0:
+		c.take()
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *consumer) take() {
+	call := c.newCall()
+	c.taking = call
+	if c.link.Take(call); !call.Done() && c.patience > 0 {
+		c.process.AfterFunc(c.world.Vary(c.patience), func() { c.withdraw(call) })
+	}
+	// A consumer with nothing to do acknowledges what it has, as an application would.
+	if !call.Done() && c.every > 0 {
+		c.acknowledge(len(c.unacked))
+	}
+}
+
+func (c *consumer) withdraw(call *clientcore.Call) {
+	if call != nil && call == c.taking && !call.Done() {
+		c.account.Withdrew()
+		call.Cancel(errImpatient)
+	}
+}
+
+func (c *consumer) see() {
+	d, err := c.taking.Delivery, c.taking.Err
+	if c.taking = nil; err != nil {
+		return
+	}
+	id, _ := d.Properties[idProperty].(int64)
+	c.note(c.name, id, "receives from %s (tag %d, redelivered=%v)", c.source, d.Tag, d.Failures > 0)
+	sighting := c.account.See(check.Delivery{
+		Message: id, ID: d.ID, Address: strings.TrimPrefix(d.Destination, "topic://"), Body: d.Body, Properties: d.Properties,
+		Durable: !d.Transient, Redelivered: d.Failures > 0, Buffered: c.link.Buffered(),
+	})
+	c.received, c.taken, c.latest = c.received+1, c.taken+1, d
+	if c.wanted > 0 {
+		c.wanted--
+	}
+	if sighting != nil {
+		c.working = &delivery{d.Tag, id, sighting}
+	}
+	if c.work > 0 {
+		c.sleep(&c.sleeping, c.work)
+	}
+}
+
+func (c *consumer) handle(d delivery) {
+	switch {
+	case c.config.AutoAckBatch > 0:
+		d.sighting.Acking()
+		c.note(c.name, d.message, "is done with it")
+		c.link.Handled(d.tag, c.newCall())
+	case c.every > 0:
+		if c.unacked = append(c.unacked, d); len(c.unacked) >= c.every {
+			c.acknowledge(len(c.unacked))
+		}
+	case c.keepPercent > 0 && c.world.Rand.IntN(100) < c.keepPercent:
+		c.unacked = append(c.unacked, d)
+	default:
+		c.link.Ack(d.tag, c.beginAck([]delivery{d}))
+	}
+}
+
+// acknowledge acks the first count of unacked, cumulatively.
+func (c *consumer) acknowledge(count int) {
+	if count > 0 {
+		covers := slices.Clone(c.unacked[:count])
+		c.unacked = c.unacked[count:]
+		c.link.AckThrough(covers[count-1].tag, c.beginAck(covers))
+	}
+}
+
+func (c *consumer) beginAck(covers []delivery) *clientcore.Call {
+	for _, d := range covers {
+		d.sighting.Acking()
+		c.note(c.name, d.message, "acknowledges")
+	}
+	c.acks = append(c.acks, ack{c.newCall(), covers})
+	return c.acks[len(c.acks)-1].call
+}
+
+func (c *consumer) collectAcks() {
+	for ; len(c.acks) > 0 && c.acks[0].call.Done(); c.acks = c.acks[1:] {
+		err := c.acks[0].call.Err
+		for _, d := range c.acks[0].covers {
+			if err != nil {
+				c.err = err
+				c.note(c.name, d.message, "is told of its ack: %v", err)
+				d.sighting.AckFailed()
+			} else if !c.config.UnconfirmedAcks {
+				c.note(c.name, d.message, "is told: ack confirmed")
+				d.sighting.Acked()
+			}
+		}
+	}
+}
+
+func (c *consumer) close() {
+	c.note(c.name, 0, "closes its subscription to %s", c.source)
+	c.account.Closing()
+	c.closing = c.newCall()
+	c.link.Close(c.closing)
+}
+
+func (c *consumer) abandon(cause error) {
+	if c.account != nil {
+		for _, a := range c.acks {
+			for _, d := range a.covers {
+				d.sighting.AckFailed()
+			}
+		}
+		c.account.Ended(cause == nil)
+		if cause != nil {
+			c.note(c.name, 0, "loses its subscription to %s: %v", c.source, cause)
+		}
+	}
+	if c.scripted || refusal(cause) {
+		c.wanted = 0
+	}
+	if cause != nil {
+		c.err = cause
+	}
+	c.link, c.account, c.closing, c.taking, c.working, c.unacked, c.acks = nil, nil, nil, nil, nil, nil, nil
+	c.subscribing, c.quitting, c.sleeping = false, false, false
+}

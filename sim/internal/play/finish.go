@@ -1,0 +1,171 @@
+package play
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/clientcore"
+)
+
+const (
+	// drainLimit is how long a world without faults may make no progress.
+	drainLimit = 3 * time.Minute
+	// lingerPeriod outlasts every time-out, so that whatever a dead connection held has come back.
+	lingerPeriod = 45 * time.Second
+	// probeLimit is the largest budget, and probeCount the largest limit, that is tested by filling it.
+	probeLimit = 1 << 20
+	probeCount = 64
+)
+
+// finish is the end of every run. With the faults over, everything must drain,
+// all credit must be back, and nothing may return after one last power loss.
+func (p *play) finish() {
+	p.emit(Note{Kind: StepNote, Who: "script", What: "the end: faults stop, and everything drains"})
+	p.finishing = true
+	p.heal()
+	for _, name := range slices.Sorted(maps.Keys(p.producers)) {
+		p.producers[name].left = 0
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.consumers)) {
+		c := p.consumers[name]
+		if c.habit, c.stalled = (habit{}), false; c.link != nil {
+			c.wanted = -1
+		}
+	}
+	for _, b := range p.brokers {
+		b.traps = nil
+		b.disk.Repair()
+	}
+	// A broker that has met a fault may still be on its way down.
+	p.run(lingerPeriod/10, nil)
+	for _, stage := range []func(*broker){(*broker).drain, (*broker).checkCredit, (*broker).drainAfterPowerLoss} {
+		for _, b := range p.brokers {
+			if !p.failed() {
+				stage(b)
+			}
+		}
+	}
+}
+
+func (b *broker) helper(purpose string) *client {
+	return b.newClient(fmt.Sprintf("%s %d", purpose, len(b.clientOrder)), b, false)
+}
+
+func (b *broker) ownClients(do func(*client)) {
+	for _, c := range b.clientOrder {
+		if c.broker == b {
+			do(c)
+		}
+	}
+}
+
+func (b *broker) drain() {
+	if outcome := b.start(0); outcome != "ready" {
+		b.report(check.Stuck, 0, b.name+" does not start once the faults are over: "+outcome)
+		return
+	}
+	drainer, draining := b.helper("drain"), map[string]bool{}
+	sweep := func() {
+		for _, source := range b.ledger.Sources() {
+			if !draining[source] {
+				draining[source] = true
+				drainer.roles = append(drainer.roles, &consumer{
+					client: drainer, name: "drain", source: source, wanted: -1,
+					config: clientcore.SubscriptionConfig{PrefetchMessages: 100},
+				})
+			}
+		}
+		b.ownClients((*client).poke)
+	}
+	sending := func() (found bool) {
+		b.ownClients(func(c *client) {
+			for _, r := range c.roles {
+				if p, ok := r.(*producer); ok && p.busy() {
+					found = true
+				}
+			}
+		})
+		return found
+	}
+	// Time counts from the last progress, since a slow rate is no fault.
+	for since, owed := b.world.Now(), -1; b.world.Now() < since+drainLimit && !b.failed(); {
+		if owed != b.ledger.Owed() {
+			since, owed = b.world.Now(), b.ledger.Owed()
+		}
+		if sweep(); owed == 0 && !sending() && b.world.Now() >= since+lingerPeriod {
+			break
+		}
+		b.run(lingerPeriod/3, nil)
+	}
+	if b.failed() {
+		return
+	}
+	if b.ledger.Finish(); sending() {
+		b.report(check.Stuck, 0, "a producer still waits, although the faults are over and every queue has a consumer")
+	}
+	b.dismiss()
+}
+
+// dismiss has every client close in good order.
+func (b *broker) dismiss() {
+	b.ownClients(func(c *client) {
+		c.leaving = true
+		c.poke()
+	})
+	b.run(lingerPeriod, nil)
+	b.ownClients(func(c *client) {
+		if c.conn != nil && !b.failed() {
+			b.report(check.Stuck, 0, c.machine.Name+" cannot close its links")
+		}
+	})
+}
+
+// checkCredit finds out that an empty broker gives all of its room again, and no more.
+func (b *broker) checkCredit() {
+	usage := paging.Usage{CreditBytes: -1}
+	if b.assembly != nil {
+		b.assembly.Actors.Inquire(supervision.RecipientFunc(func(answer any) { usage = answer.(paging.Usage) }))
+	}
+	if b.run(time.Second, nil); usage.CreditBytes != 0 || usage.StoredBytes != 0 {
+		b.report(check.CreditLeak, 0, fmt.Sprintf("%s has no clients and no messages, yet counts %d bytes of credit and %d stored",
+			b.name, usage.CreditBytes, usage.StoredBytes))
+		return
+	}
+	// What fits is bounded from above by the ledger, as always.
+	const smallCost, spareBytes = check.OverheadBytes + 16, 64
+	memoryBytes := b.setup.config.MemoryLimit
+	for _, source := range b.ledger.Sources() {
+		messages, bytes := b.ledger.LimitOf(source)
+		if b.ledger.IsPlain(source) && len(b.setup.config.Settings) == 1 && bytes == 0 && messages > 0 && messages <= min(probeCount, memoryBytes/smallCost) {
+			b.probe(source, int(messages), 0)
+			return
+		}
+	}
+	if messages, bytes := b.ledger.LimitOf("probe"); messages == 0 && bytes == 0 && memoryBytes <= min(probeLimit, b.setup.config.MaxMessageSize) {
+		b.probe("probe", 2, memoryBytes/2-check.OverheadBytes-spareBytes)
+	}
+}
+
+// probe sends one message more than fits.
+func (b *broker) probe(destination string, fit int, sizeBytes int64) {
+	c := b.helper("probe")
+	p := &producer{client: c, name: "probe", destination: destination, left: fit + 1}
+	p.supply = func() *check.Message { return b.newMessage(make([]byte, sizeBytes), false, false) }
+	c.roles = []role{p}
+	c.poke()
+	if b.run(lingerPeriod, nil); p.confirmed != fit && !b.failed() {
+		b.report(check.CreditLeak, 0, fmt.Sprintf("%s is empty and has room in %q for %d messages of %d bytes, but took %d", b.name, destination, fit, sizeBytes, p.confirmed))
+	}
+	c.leaving = true
+}
+
+func (b *broker) drainAfterPowerLoss() {
+	b.disturbed = true
+	b.down(true)
+	b.drain()
+}

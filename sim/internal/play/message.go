@@ -1,0 +1,65 @@
+package play
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/wire/native"
+)
+
+// Every message carries its number in a property, so that a body can be anything.
+const (
+	idProperty     = "sim"
+	poisonProperty = "poison"
+)
+
+func (p *play) newMessage(body []byte, durable, poison bool) *check.Message {
+	p.messages++
+	m := &check.Message{ID: p.messages, Body: body, Durable: durable, Properties: map[string]any{idProperty: p.messages}}
+	if poison {
+		m.Properties[poisonProperty] = true
+		p.poisoned = true
+	}
+	return m
+}
+
+// A span is a range of sizes, both ends included.
+type span struct{ least, most int64 }
+
+// size favours the small end, as real traffic does, and meets both ends exactly.
+func (p *play) size(s span) int {
+	switch f := p.world.Rand.Float64(); {
+	case f < 0.03:
+		return int(s.least)
+	case f > 0.97:
+		return int(s.most)
+	default:
+		return int(s.least + int64(f*f*f*float64(s.most-s.least)))
+	}
+}
+
+func (p *play) randomBody(sizeBytes int) []byte {
+	body := make([]byte, sizeBytes+7)
+	for i, state := 0, p.world.Rand.Uint64(); i < sizeBytes; i += 8 {
+		state = state*6364136223846793005 + 1442695040888963407
+		binary.LittleEndian.PutUint64(body[i:], state)
+	}
+	return body[:sizeBytes]
+}
+
+// decorate gives m a property of a type that the broker must keep.
+func (p *play) decorate(m *check.Message) {
+	n := p.world.Rand.Int64()
+	values := [...]any{nil, n%2 == 0, int8(n), int16(n), int32(n), -n, uint8(n), uint32(n), float32(n), math.Pi, "zażółć", []byte{byte(n)}, time.Duration(n).String()}
+	m.Properties["extra"] = values[p.world.Rand.IntN(len(values))]
+}
+
+// identify reads a message inside the broker, for the timeline and for poison. No checker does.
+func identify(m *actors.Message) (id int64, poison bool) {
+	properties, _ := native.Properties(m.Head)
+	id, _ = properties[idProperty].(int64)
+	return id, properties[poisonProperty] == true
+}

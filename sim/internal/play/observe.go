@@ -1,0 +1,73 @@
+package play
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// injected is in every panic that the simulator causes.
+const injected = "simulated panic"
+
+// A trap makes an actor panic.
+type trap struct {
+	kind, name string // an empty name is any
+	skip       int    // points to let pass first
+	times      int
+}
+
+// Observe implements [supervision.Observer].
+func (b *broker) Observe(ref *supervision.Ref, point supervision.Point, subject any) {
+	if point == supervision.Receiving {
+		if b.trace != nil {
+			b.noteReceipt(ref, subject)
+		}
+		return
+	}
+	m, _ := subject.(*actors.Message)
+	if m != nil && b.poisoned && ref.Kind() == "queue" && ref.Name() != actors.DeadLetterQueue {
+		if _, poison := identify(m); poison {
+			b.panicIn(ref, m)
+		}
+	}
+	for i, t := range b.traps {
+		if t.kind != ref.Kind() || t.name != "" && t.name != ref.Name() {
+			continue
+		}
+		// Chance must not strike the dead letter queue with a message in hand, which it would withhold.
+		if t.skip--; t.skip < 0 && (m == nil || ref.Name() != actors.DeadLetterQueue) {
+			if t.times--; t.times == 0 {
+				b.traps = slices.Delete(b.traps, i, i+1)
+			}
+			b.sprung++
+			b.panicIn(ref, m)
+		}
+	}
+}
+
+func (b *broker) panicIn(ref *supervision.Ref, m *actors.Message) {
+	b.panics++
+	b.fault("actor-panic", b.name+" "+ref.String())
+	b.ledger.Panicked()
+	if m != nil && ref.Kind() == "queue" {
+		id, _ := identify(m)
+		b.ledger.Suspect(id)
+	}
+	panic(injected)
+}
+
+func (b *broker) noteReceipt(ref *supervision.Ref, message any) {
+	what := fmt.Sprintf("%T", message)
+	note := Note{Kind: ActorNote, Who: b.name + " " + ref.String(), What: "gets " + what[strings.LastIndexByte(what, '.')+1:]}
+	if down, ok := message.(supervision.Down); ok {
+		note.What += " of " + down.Ref.String()
+	}
+	for _, m := range actors.Carried(message) {
+		id, _ := identify(m)
+		note.Messages = append(note.Messages, id)
+	}
+	b.emit(note)
+}

@@ -1,0 +1,165 @@
+package play
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/clientcore"
+)
+
+// A producer sends what its supply gives it. It never sends a message twice:
+// one whose answer is lost stays in doubt.
+type producer struct {
+	*client
+	name        string
+	destination string
+	config      clientcore.ProducerConfig
+	pause       time.Duration // between messages
+
+	left   int // messages yet to be made
+	supply func() *check.Message
+	script supervision.FIFO[func() *check.Message] // the supply of a scripted one
+	tally
+
+	link    *clientcore.Producer
+	account *check.Producer
+	opening *clientcore.Call
+	closing *clientcore.Call
+
+	offered  *check.Message // waiting for its place in the window
+	offering *clientcore.Call
+	unsure   supervision.FIFO[sent]
+	awaiting *clientcore.Call // for the first of unsure
+	sleeping bool
+}
+
+// A tally counts a producer's answers.
+type tally struct{ confirmed, refused, failed int }
+
+type sent struct {
+	message *check.Message
+	number  uint64
+}
+
+func (p *producer) busy() bool {
+	return p.left > 0 || p.offered != nil || p.unsure.Len() > 0 || p.leaving && p.link != nil
+}
+
+func (p *producer) step() {
+	if p.link == nil && !p.open() || !p.opening.Done() {
+		return
+	}
+	if p.opening.Err == nil {
+		p.account.Opened()
+	}
+	for p.collect(); p.link.Err() == nil && p.offered == nil && p.left > 0 && !p.sleeping; p.collect() {
+		p.offer()
+	}
+	switch err := p.link.Err(); {
+	case p.closing != nil && !p.closing.Done():
+	case p.closing != nil:
+		p.abandon(nil)
+	case err != nil:
+		p.judge(err)
+		p.abandon(err)
+		if p.left > 0 {
+			p.sleep(&p.sleeping, retryDelay)
+		}
+	case p.leaving && p.offered == nil && p.unsure.Len() == 0:
+		p.closing = p.newCall()
+		p.link.Close(p.closing)
+	}
+}
+
+func (p *producer) open() bool {
+	if p.left == 0 || p.sleeping || p.conn.Err() != nil {
+		return false
+	}
+	p.opening = p.newCall()
+	p.account = p.broker.ledger.Producing(p.destination, cmp.Or(p.config.WindowMessages, 1000), p.config.WindowBytes, p.config.MaxRate > 0)
+	p.link = p.conn.OpenProducer(p.destination, p.config, p.opening)
+	return true
+}
+
+func (p *producer) offer() {
+	m := p.supply()
+	p.left--
+	p.offered, p.offering = m, p.newCall()
+	p.account.Offer(m)
+	p.note(p.name, m.ID, "sends to %s (%d bytes, durable=%v)", p.destination, len(m.Body), m.Durable)
+	p.link.SendAsync(clientcore.Message{Body: bytes.Clone(m.Body), Properties: maps.Clone(m.Properties), Transient: !m.Durable}, p.offering)
+	if p.pause > 0 && !p.finishing {
+		p.sleep(&p.sleeping, p.pause)
+	}
+}
+
+// collect takes the answers first, since they are what made room for the offered message.
+func (p *producer) collect() {
+	for {
+		for p.unsure.Len() > 0 {
+			if p.awaiting == nil {
+				p.awaiting = p.newCall()
+				p.link.Await(p.unsure.At(0).number, p.awaiting)
+			}
+			if !p.awaiting.Done() {
+				break
+			}
+			p.answered(p.unsure.Pop().message, p.awaiting.Err, false)
+			p.awaiting = nil
+		}
+		m := p.offered
+		if m == nil || !p.offering.Done() {
+			return
+		}
+		if p.offered = nil; p.offering.Number == 0 {
+			p.answered(m, p.offering.Err, true)
+		} else {
+			p.account.Sent(m)
+			p.unsure.Push(sent{m, p.offering.Number})
+		}
+	}
+}
+
+func (p *producer) answered(m *check.Message, err error, unsent bool) {
+	switch {
+	case err == nil:
+		p.confirmed++
+		p.note(p.name, m.ID, "is told: confirmed")
+		p.account.Confirmed(m)
+		return
+	case errors.Is(err, fault.TooLarge):
+		p.refused++
+	default:
+		p.failed++
+	}
+	p.note(p.name, m.ID, "is told: %v", err)
+	p.account.Failed(m, unsent || errors.Is(err, fault.TooLarge))
+}
+
+func (p *producer) abandon(cause error) {
+	for p.unsure.Len() > 0 {
+		p.answered(p.unsure.Pop().message, cause, false)
+	}
+	if p.offered != nil {
+		p.answered(p.offered, cause, false)
+	}
+	switch {
+	case refusal(cause):
+		p.refused, p.left = p.refused+p.left, 0
+	case p.scripted:
+		p.failed, p.left = p.failed+p.left, 0
+	}
+	if p.left == 0 {
+		p.script = supervision.FIFO[func() *check.Message]{}
+	}
+	if p.account != nil {
+		p.account.Ended()
+	}
+	p.link, p.account, p.closing, p.offered, p.awaiting, p.sleeping = nil, nil, nil, nil, nil, false
+}

@@ -1,0 +1,61 @@
+package play
+
+// A Word is one kind of step. A feature joins the language by adding rows to [Words].
+type Word struct {
+	Name, Usage string
+	// Results are what an expectation may say.
+	Results []string
+	compile func(*arguments) action
+}
+
+// Words is the language. The first is the one that a script gets if it names no broker.
+var Words = []Word{
+	{"broker", "broker [NAME] [segment=SIZE] [batch=SIZE]", nil, compileBroker},
+	{"world", "world [turn=TIME] [network=TIME] [disk=TIME] [packet=SIZE] [socket=SIZE]", nil, compileWorld},
+	{"client", "client NAME [at=BROKER]", nil, compileClient},
+	{"advance", "advance TIME", nil, compileAdvance},
+
+	{"send", `send DEST ["BODY"] [transient] [poison] [nowait] [size=SIZE] [count=N] [as=CLIENT]`, []string{"confirmed", "blocked", "refused", "failed"}, compileSend},
+	{"subscribe", "subscribe SOURCE [prefetch=N] [unconfirmed] [as=CLIENT]", []string{"subscribed", "refused", "failed"}, compileSubscribe},
+	{"receive", "receive SOURCE [noack] [as=CLIENT]", []string{anyBody, "nothing", "failed"}, compileReceive},
+	{"ack", "ack SOURCE [as=CLIENT]", []string{"confirmed", "blocked", "failed"}, compileAck},
+	{"unsubscribe", "unsubscribe SOURCE [as=CLIENT]", []string{"closed", "blocked", "failed"}, compileUnsubscribe},
+
+	{"producer", "producer NAME DEST [count=N] [size=SIZE[..SIZE]] [window=N] [window-bytes=SIZE] [rate=N] [pause=TIME] [transient=PERCENT] [poison=N] [on=CLIENT] [at=BROKER]", nil, compileProducer},
+	{"consumer", "consumer NAME SOURCE [prefetch=N] [prefetch-bytes=SIZE] [rate=N] [ack=individual|cumulative|auto] [batch=N] [unconfirmed] [keep=PERCENT] [work=TIME] [patience=TIME] [stay=N] [on=CLIENT] [at=BROKER]", nil, compileConsumer},
+	{"count", "count PRODUCER|CONSUMER", []string{anyNumber}, compileCount},
+
+	{"crash", "crash [at=BROKER]", nil, compileDown(false)},
+	{"power-loss", "power-loss [at=BROKER]", nil, compileDown(true)},
+	{"stop", "stop [at=BROKER]", nil, compileStop},
+	{"restart", "restart [crash-after=N] [at=BROKER]", []string{"ready", "damaged", "crashed", "failed"}, compileRestart},
+	{"status", "status [at=BROKER]", []string{"running", "down"}, compileStatus},
+	{"panic", "panic session|consumer|queue|address|directory|budget|journal [NAME] [after=N] [times=N] [at=BROKER]", nil, compilePanic},
+	{"clock-jump", "clock-jump [-]TIME [MACHINE]", nil, compileClockJump},
+
+	{"bit-rot", `bit-rot ["TEXT"] [at=BROKER]`, []string{"flipped", "nothing"}, compileBitRot},
+	{"repair", "repair [at=BROKER]", nil, compileRepair},
+	{"write-error", "write-error [at=BROKER]", nil, compileDiskError(false)},
+	{"sync-error", "sync-error [at=BROKER]", nil, compileDiskError(true)},
+	{"full-disk", "full-disk [free=SIZE] [at=BROKER]", nil, compileFullDisk},
+	{"slow-disk", "slow-disk TIME", nil, compileSlowDisk},
+
+	{"cut", "cut MACHINE", nil, compileCut},
+	{"half-open", "half-open MACHINE [loses=both|sent|received]", nil, compileHalfOpen},
+	{"slow-network", "slow-network TIME", nil, compileSlowNetwork},
+	{"split-packets", "split-packets SIZE", nil, compileSplitPackets},
+	{"partition", "partition MACHINE [MACHINE]", nil, compilePartition},
+	{"heal", "heal", nil, compileHeal},
+
+	{"stall", "stall CONSUMER", nil, compileStall(true)},
+	{"resume", "resume CONSUMER", nil, compileStall(false)},
+	{"kill", "kill CLIENT [down=TIME]", nil, compileKill},
+}
+
+// effect makes an action of a step that has no result.
+func effect(do func(p *play)) action {
+	return func(p *play) string {
+		do(p)
+		return ""
+	}
+}

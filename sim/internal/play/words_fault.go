@@ -1,0 +1,218 @@
+package play
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/troupemq/troupe/sim/internal/world"
+)
+
+// onBroker makes the action of a step that concerns one broker.
+func (a *arguments) onBroker(do func(b *broker) string) action {
+	i := a.broker()
+	return func(p *play) string { return do(p.brokers[i]) }
+}
+
+func compileDown(powerLoss bool) func(*arguments) action {
+	return func(a *arguments) action {
+		return a.onBroker(func(b *broker) string {
+			// Power can also fail after a crash, and take what that left unsynced.
+			if b.assembly != nil || powerLoss {
+				b.fault(a.word.Name, b.name)
+				b.down(powerLoss)
+			}
+			return ""
+		})
+	}
+}
+
+func compileStop(a *arguments) action {
+	return a.onBroker(func(b *broker) string {
+		b.stop()
+		return ""
+	})
+}
+
+func compileRestart(a *arguments) action {
+	dieAt := a.count("crash-after", 0)
+	return a.onBroker(func(b *broker) string { return b.start(dieAt) })
+}
+
+func compileStatus(a *arguments) action {
+	return a.onBroker(func(b *broker) string {
+		if b.await(func() bool { return b.assembly == nil }) {
+			return "down"
+		}
+		return "running"
+	})
+}
+
+func compilePanic(a *arguments) action {
+	kinds := []string{"session", "consumer", "queue", "address", "directory", "budget", "journal"}
+	t := trap{kind: a.oneOf("kind of actor", a.required("a kind of actor"), kinds), name: a.optional("")}
+	t.skip, t.times = a.count("after", 0), max(1, a.count("times", 1))
+	return a.onBroker(func(b *broker) string {
+		armed := t
+		b.traps = append(b.traps, &armed)
+		return ""
+	})
+}
+
+func compileBitRot(a *arguments) action {
+	text := a.optional("")
+	return a.onBroker(func(b *broker) string {
+		if b.disk.Rot([]byte(text)) {
+			return "flipped"
+		}
+		return "nothing"
+	})
+}
+
+func compileRepair(a *arguments) action {
+	return a.onBroker(func(b *broker) string {
+		b.disk.Repair()
+		return ""
+	})
+}
+
+func compileDiskError(sync bool) func(*arguments) action {
+	return func(a *arguments) action {
+		return a.onBroker(func(b *broker) string {
+			b.disk.FailNextWrite(sync)
+			return ""
+		})
+	}
+}
+
+func compileFullDisk(a *arguments) action {
+	freeBytes := a.bytes("free", 0)
+	return a.onBroker(func(b *broker) string {
+		b.lastingFault("full-disk", b.name)
+		b.disk.Fill(freeBytes)
+		return ""
+	})
+}
+
+// slowestDelay keeps even the longest draw within reach of the final drain.
+const slowestDelay = time.Second
+
+func (a *arguments) delay() time.Duration {
+	d := a.parseDuration("the time", a.required("a time"))
+	if d > slowestDelay {
+		a.fail("the typical delay may be %v at most, and is now and then fifty times that", slowestDelay)
+	}
+	return d
+}
+
+func compileSlowDisk(a *arguments) action {
+	d := a.delay()
+	return effect(func(p *play) {
+		p.lastingFault("slow-disk", "world")
+		p.world.DiskDelay = d
+	})
+}
+
+func compileSlowNetwork(a *arguments) action {
+	d := a.delay()
+	return effect(func(p *play) {
+		p.lastingFault("delayed-packets", "world")
+		p.world.NetworkDelay = d
+	})
+}
+
+func compileSplitPackets(a *arguments) action {
+	size := max(1, a.parseBytes("the size", a.required("a size")))
+	return effect(func(p *play) {
+		p.lastingFault("split-packets", "world")
+		p.world.PacketBytes = int(size)
+	})
+}
+
+func (a *arguments) machine(name string) func(*play) *world.Machine {
+	if name == defaultClient && !slices.Contains(a.clients, name) {
+		a.fail("%q has done nothing yet", name)
+	}
+	i := slices.Index(a.brokers, a.oneOf("machine", name, a.machines()))
+	return func(p *play) *world.Machine {
+		if i >= 0 {
+			return p.brokers[i].machine
+		}
+		return p.clients[name].machine
+	}
+}
+
+// onMachine makes the action of a passing fault that strikes the machine that the step names.
+func (a *arguments) onMachine(kind, name string, strike func(*world.Machine)) action {
+	machine := a.machine(name)
+	return effect(func(p *play) {
+		p.fault(kind, name)
+		strike(machine(p))
+	})
+}
+
+func compileClockJump(a *arguments) action {
+	text, backward := strings.CutPrefix(a.required("a time"), "-")
+	d := a.parseDuration("the time", text)
+	if backward {
+		d = -d
+	}
+	return a.onMachine("clock-jump", a.optional(a.brokers[0]), func(m *world.Machine) { m.JumpClock(d) })
+}
+
+func compileCut(a *arguments) action {
+	cut := a.onMachine("connection-cut", a.required("a machine"), (*world.Machine).Cut)
+	return effect(func(p *play) {
+		cut(p)
+		for _, c := range p.clientOrder {
+			if c.scripted {
+				c.machine.NoticeCuts()
+			}
+		}
+	})
+}
+
+func compileHalfOpen(a *arguments) action {
+	name, loses := a.required("a machine"), a.choice("loses", "both", "sent", "received")
+	return a.onMachine("half-open", name, func(m *world.Machine) { m.Silence(loses != "received", loses != "sent") })
+}
+
+func compilePartition(a *arguments) action {
+	name := a.required("a machine")
+	one, other := a.machine(name), func(*play) *world.Machine { return nil }
+	if second := a.optional(""); second != "" {
+		other = a.machine(second)
+	}
+	return effect(func(p *play) {
+		p.lastingFault("partition", name)
+		p.world.Partition(one(p), other(p))
+	})
+}
+
+func compileHeal(*arguments) action { return effect((*play).heal) }
+
+func compileStall(stalled bool) func(*arguments) action {
+	return func(a *arguments) action {
+		name := a.oneOf("consumer", a.required("a consumer"), a.consumers)
+		return effect(func(p *play) {
+			c := p.consumers[name]
+			// It is the application's own doing, and excuses nothing.
+			if stalled && !c.stalled {
+				p.outcome.Faults["stalled-consumer"]++
+			}
+			c.stalled = stalled
+			c.poke()
+		})
+	}
+}
+
+func compileKill(a *arguments) action {
+	name, downtime := a.oneOf("client", a.required("a client"), a.clients), a.duration("down", 10*time.Millisecond)
+	if downtime > time.Second {
+		a.fail("a client is down for 1s at most; use partition to keep it away for longer")
+	}
+	return effect(func(p *play) {
+		p.fault("client-crash", name)
+		p.clients[name].kill(downtime)
+	})
+}

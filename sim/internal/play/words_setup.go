@@ -1,0 +1,152 @@
+package play
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/mgmt/config"
+	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/sim/internal/world"
+	"github.com/troupemq/troupe/wire/clientcore"
+)
+
+// The defaults do not depend on the machine, or a seed would not mean the same on another.
+const (
+	defaultMemoryBytes  = 64 << 20
+	defaultSegmentBytes = 256 << 10
+	defaultBatchBytes   = 64 << 10
+)
+
+func compileBroker(a *arguments) action {
+	name := a.optional(defaultBroker)
+	a.introduce(&a.brokers, name)
+	setup := brokerSetup{segmentBytes: a.bytes("segment", defaultSegmentBytes), batchBytes: a.bytes("batch", defaultBatchBytes)}
+	if setup.segmentBytes < 4*journal.BlockBytes || setup.batchBytes < journal.BlockBytes {
+		a.fail("a segment has at least 16KiB, and a batch 4KiB")
+	}
+
+	file, err := config.Parse(strings.Repeat("\n", max(0, a.step.BlockLine-1)) + a.step.Block)
+	if err != nil && a.problem == "" {
+		place, problem, _ := strings.Cut(err.Error(), " ")
+		line, _, _ := strings.Cut(place, ":")
+		if n, err := strconv.Atoi(line); err == nil {
+			a.line = n
+		}
+		a.fail("%s", problem)
+	}
+	setup.config = troupe.Config{
+		DataDir: name, Journal: file.Journal,
+		MemoryLimit: cmp.Or(file.MemoryLimitBytes, defaultMemoryBytes), MaxMessageSize: cmp.Or(file.MaxMessageSizeBytes, 100<<20),
+	}
+	for _, s := range file.Settings {
+		setup.config.Settings = append(setup.config.Settings, troupe.Setting{Match: s.Match, MaxSize: s.MaxSizeBytes, MaxMessages: s.MaxMessages})
+	}
+	if file.Journal == "memory" {
+		a.fail("the journal \"memory\" promises nothing that could be checked")
+	} else if err := setup.config.Validate(); err != nil {
+		a.fail("%v", err)
+	}
+	return effect(func(p *play) { p.addBroker(name, setup) })
+}
+
+func compileWorld(a *arguments) action {
+	usual := world.DefaultPhysics()
+	physics := world.Physics{
+		TurnDelay: a.duration("turn", usual.TurnDelay), NetworkDelay: a.duration("network", usual.NetworkDelay),
+		DiskDelay:   a.duration("disk", usual.DiskDelay),
+		PacketBytes: int(a.bytes("packet", int64(usual.PacketBytes))), SocketBytes: int(a.bytes("socket", int64(usual.SocketBytes))),
+	}
+	if physics.PacketBytes == 0 || physics.SocketBytes == 0 || physics.TurnDelay == 0 {
+		a.fail("turn, packet and socket must be above 0")
+	}
+	if max(physics.TurnDelay*10, physics.NetworkDelay, physics.DiskDelay) > 10*time.Millisecond {
+		a.fail("a healthy world takes at most 1ms for a turn and 10ms for the rest; use slow-network or slow-disk")
+	}
+	return effect(func(p *play) { p.physics, p.world.Physics = physics, physics })
+}
+
+func compileClient(a *arguments) action {
+	name, broker := a.required("a name"), a.broker()
+	a.introduce(&a.clients, name)
+	a.scripted = append(a.scripted, name)
+	return effect(func(p *play) { p.newClient(name, p.brokers[broker], true) })
+}
+
+func compileAdvance(a *arguments) action {
+	d := a.parseDuration("the time", a.required("a time"))
+	return effect(func(p *play) { p.run(d, nil) })
+}
+
+// host returns the client that a new role runs on: one that on= names, or a new one of the role's name.
+func (a *arguments) host(roles *[]string, name string) func(*play) *client {
+	on, broker := a.text("on", ""), a.broker()
+	a.introduce(roles, name)
+	if on == "" {
+		a.clients = append(a.clients, name)
+		return func(p *play) *client { return p.newClient(name, p.brokers[broker], false) }
+	}
+	var running []string
+	for _, client := range a.clients {
+		if !slices.Contains(a.scripted, client) {
+			running = append(running, client)
+		}
+	}
+	a.oneOf("client", on, running)
+	return func(p *play) *client { return p.clients[on] }
+}
+
+func compileProducer(a *arguments) action {
+	name, destination := a.required("a name"), a.required("a destination")
+	host, count, size := a.host(&a.producers, name), a.count("count", 100), a.span("size", "16..256")
+	settings := clientcore.ProducerConfig{WindowMessages: a.count("window", 0), WindowBytes: a.bytes("window-bytes", 0), MaxRate: float64(a.count("rate", 0))}
+	pause, transient, poisonAt := a.duration("pause", 0), a.percent("transient"), a.count("poison", 0)
+	if int64(count)*size.most > 4*maxSizeBytes {
+		a.fail("count times size may be 4GiB at most")
+	}
+	return effect(func(p *play) {
+		r := &producer{client: host(p), name: name, destination: destination, config: settings, pause: pause, left: count}
+		r.supply = func() *check.Message {
+			m := p.newMessage(p.randomBody(p.size(size)), p.world.Rand.IntN(100) >= transient, count-r.left+1 == poisonAt)
+			if p.world.Rand.IntN(8) == 0 {
+				p.decorate(m)
+			}
+			return m
+		}
+		p.producers, r.roles = setDefault(p.producers, name, r), append(r.roles, r)
+		r.poke()
+	})
+}
+
+func compileConsumer(a *arguments) action {
+	settings := clientcore.SubscriptionConfig{UnconfirmedAcks: a.flag("unconfirmed")}
+	name, source := a.required("a name"), a.required("a source")
+	host := a.host(&a.consumers, name)
+	settings.PrefetchMessages, settings.PrefetchBytes, settings.MaxRate = a.count("prefetch", 100), a.bytes("prefetch-bytes", 0), float64(a.count("rate", 0))
+	ways := habit{keepPercent: a.percent("keep"), work: a.duration("work", 0), patience: a.duration("patience", 0), stay: a.count("stay", 0)}
+	switch batch := max(1, a.count("batch", 1)); a.choice("ack", "individual", "cumulative", "auto") {
+	case "cumulative":
+		ways.every = batch
+	case "auto":
+		settings.AutoAckBatch = batch
+	}
+	return effect(func(p *play) {
+		r := &consumer{client: host(p), name: name, source: source, config: settings, habit: ways, wanted: -1}
+		p.consumers, r.roles = setDefault(p.consumers, name, r), append(r.roles, r)
+		r.poke()
+	})
+}
+
+func compileCount(a *arguments) action {
+	name := a.oneOf("producer or consumer", a.required("a name"), slices.Concat(a.producers, a.consumers))
+	return func(p *play) string {
+		if r := p.producers[name]; r != nil {
+			return strconv.Itoa(r.confirmed)
+		}
+		return strconv.Itoa(p.consumers[name].received)
+	}
+}

@@ -1,0 +1,100 @@
+package world
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/troupemq/troupe/supervision"
+)
+
+// A Machine has a name, a calendar clock, and one process at a time.
+type Machine struct {
+	Name    string
+	world   *World
+	skew    time.Duration
+	off     bool
+	process *Process
+}
+
+// AddMachine makes a machine that others can dial by name.
+func (w *World) AddMachine(name string) *Machine {
+	if w.machines == nil {
+		w.machines = map[string]*Machine{}
+	}
+	m := &Machine{Name: name, world: w}
+	w.machines[name] = m
+	return m
+}
+
+// Start turns the machine on and gives it a new process, in place of any other.
+func (m *Machine) Start() *Process {
+	m.Kill()
+	m.off, m.process = false, &Process{machine: m, world: m.world}
+	return m.process
+}
+
+// Kill ends the process at once. Its peers read what it had sent, and then the end.
+func (m *Machine) Kill() {
+	if p := m.process; p != nil && !p.dead {
+		p.dead = true
+		for _, e := range m.world.endpointsOn(m) {
+			e.hangUp()
+		}
+	}
+}
+
+// PowerOff ends the process and tells nobody. Its peers find out by a
+// time-out, or when they write to the machine after it is back.
+func (m *Machine) PowerOff() {
+	if m.process != nil {
+		m.process.dead = true
+	}
+	m.off = true
+	for _, e := range m.world.endpointsOn(m) {
+		e.closed = true
+	}
+}
+
+// JumpClock moves the calendar, as an operator or a time server might.
+func (m *Machine) JumpClock(d time.Duration) { m.skew += d }
+
+// A Process is the clock, scheduler, randomness and network of one run of a
+// program. Once it has died, none of its turns or timers runs.
+type Process struct {
+	machine *Machine
+	world   *World
+	dead    bool
+	accept  supervision.Acceptor
+}
+
+// Env is the process as actors see it.
+func (p *Process) Env(log *slog.Logger) supervision.Env {
+	return supervision.Env{Clock: p, Scheduler: p, Random: p.world.Rand, Logger: log}
+}
+
+// Now implements [supervision.Clock].
+func (p *Process) Now() time.Time {
+	const start = 1893456000 // 2030
+	return time.Unix(start, int64(p.world.now)).Add(p.machine.skew).UTC()
+}
+
+// Elapsed implements [supervision.Clock].
+func (p *Process) Elapsed() time.Duration { return p.world.now }
+
+// AfterFunc implements [supervision.Clock].
+func (p *Process) AfterFunc(d time.Duration, f func()) supervision.Timer {
+	t := &timer{f}
+	p.world.push(d, p, t)
+	return t
+}
+
+// Schedule implements [supervision.Scheduler].
+func (p *Process) Schedule(turn supervision.Turn) {
+	p.world.push(p.world.Vary(p.world.TurnDelay), p, turn)
+}
+
+// Lend implements [supervision.Scheduler].
+func (p *Process) Lend(post func()) { post() }
+
+// Later calls f after d. Unlike a timer, that is work in progress: see [World.Quiet].
+func (p *Process) Later(d time.Duration, f func()) { p.world.push(d, p, call(f)) }

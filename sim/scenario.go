@@ -1,0 +1,131 @@
+package sim
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"strings"
+	"sync"
+
+	"github.com/troupemq/troupe/mgmt/textfile"
+	"github.com/troupemq/troupe/sim/internal/generate"
+	"github.com/troupemq/troupe/sim/internal/play"
+	"github.com/troupemq/troupe/sim/internal/script"
+)
+
+const maxScriptBytes = 1 << 20
+
+// A Scenario is a script, or a family of scripts of which the seed picks one.
+// It is safe for concurrent use.
+type Scenario struct {
+	name, about string
+	family      *generate.Family
+	script      *script.Script
+	program     *play.Program
+}
+
+// Name is what [Load] finds it by.
+func (s *Scenario) Name() string { return s.name }
+
+// About says what it tries.
+func (s *Scenario) About() string { return s.about }
+
+// Generated reports whether the seed writes the script, and not only the timing.
+func (s *Scenario) Generated() bool { return s.family != nil }
+
+// Script is the text of what runs for seed.
+func (s *Scenario) Script(seed uint64) string { return s.fixed(seed).script.String() }
+
+// fixed returns the one script that runs for seed.
+func (s *Scenario) fixed(seed uint64) *Scenario {
+	if s.family == nil {
+		return s
+	}
+	fixed, err := parse(s.name, s.family.Script(seed))
+	if err != nil {
+		panic(fmt.Sprintf("sim: seed %d generated a bad script: %v", seed, err))
+	}
+	return fixed
+}
+
+// Parse reads a script. An error gives the name and the line.
+func Parse(name string, text []byte) (*Scenario, error) {
+	if len(text) > maxScriptBytes {
+		return nil, fmt.Errorf("%s: a script has at most 1MiB", name)
+	}
+	decoded, err := textfile.Decode(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return parse(name, decoded)
+}
+
+func parse(name, text string) (*Scenario, error) {
+	parsed, err := script.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return compile(parsed)
+}
+
+func compile(s *script.Script) (*Scenario, error) {
+	program, err := play.Compile(s)
+	if err != nil {
+		return nil, err
+	}
+	return &Scenario{name: s.Name, about: s.About, script: s, program: program}, nil
+}
+
+// Load returns the scenario of that name among [Scenarios], or else reads the file.
+func Load(nameOrPath string) (*Scenario, error) {
+	var names []string
+	for _, s := range shipped() {
+		if s.name == nameOrPath {
+			return s, nil
+		}
+		names = append(names, s.name)
+	}
+	text, err := textfile.Read(nameOrPath, maxScriptBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("no scenario is named %q, and there is no such file", nameOrPath)
+		if nearest := textfile.Nearest(nameOrPath, names); nearest != "" {
+			err = fmt.Errorf("%w; did you mean %q?", err, nearest)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return parse(nameOrPath, text)
+}
+
+// Scenarios returns those that ship with Troupe: the generated ones, and then the scripts.
+func Scenarios() []*Scenario { return append([]*Scenario(nil), shipped()...) }
+
+// Pick returns the generated scenario that seed stands for when none is named.
+func Pick(seed uint64) *Scenario {
+	// The first, which can meet any fault, gets three shares.
+	i := rand.New(rand.NewPCG(seed, 0x7069636b)).IntN(len(generate.Families) + 2)
+	return shipped()[max(0, i-2)]
+}
+
+//go:embed scenarios/*.txt
+var scripts embed.FS
+
+var shipped = sync.OnceValue(func() (all []*Scenario) {
+	for i := range generate.Families {
+		family := &generate.Families[i]
+		all = append(all, &Scenario{name: family.Name, about: family.About, family: family})
+	}
+	files, _ := scripts.ReadDir("scenarios")
+	for _, file := range files {
+		text, _ := scripts.ReadFile("scenarios/" + file.Name())
+		s, err := Parse(strings.TrimSuffix(file.Name(), ".txt"), text)
+		if err != nil {
+			panic(err)
+		}
+		all = append(all, s)
+	}
+	return all
+})
