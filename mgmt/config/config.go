@@ -1,0 +1,130 @@
+// Package config gathers the configuration of `troupe serve` from flags,
+// TROUPE_* variables and a YAML file. Flag beats variable beats file.
+//
+// Each option is one row of the table in options.go, from which its flag, its
+// variable and its key all come. Start with [AddFlags].
+package config
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// Config is a complete configuration.
+type Config struct {
+	Data   string
+	Listen []string
+	// HTTP is empty when the HTTP server is off.
+	HTTP    string
+	Journal string
+	// A size of 0 leaves the choice to the broker.
+	MemoryLimitBytes, MaxMessageSizeBytes int64
+	AllowAnonymous                        bool
+	LogLevel                              slog.Level
+	// LogFormat is "text" or "json".
+	LogFormat string
+	Settings  []Setting
+}
+
+// An Environment looks up a variable, as os.LookupEnv does.
+type Environment func(name string) (value string, set bool)
+
+const fileVariable = "TROUPE_CONFIG"
+
+// Flags holds what the command line said.
+type Flags struct {
+	file   string
+	values []*flagValue // in the order of options
+}
+
+// AddFlags adds --config and a flag for each option to set.
+// A value that an option does not take fails the parsing of set.
+func AddFlags(set *pflag.FlagSet) *Flags {
+	flags := &Flags{}
+	set.Func("config", "read options and settings from this YAML `FILE`", func(path string) error {
+		flags.file = path
+		return checkNotEmpty(path)
+	})
+	for i := range options {
+		value := &flagValue{option: &options[i]}
+		flags.values = append(flags.values, value)
+		flag := set.VarPF(value, value.option.name, "", value.option.help)
+		if value.option.kind == toggle {
+			flag.NoOptDefVal = "true"
+		}
+	}
+	return flags
+}
+
+// Load lays the file, the variables and the flags over the defaults.
+// Each of them is checked whole, also where a later one overrides it.
+func (f *Flags) Load(env Environment) (Config, error) {
+	config := defaults()
+	path := f.file
+	if path == "" {
+		path, _ = env(fileVariable)
+	}
+	if path != "" {
+		if err := config.readFile(path, env); err != nil {
+			return Config{}, err
+		}
+	}
+	for _, flag := range f.values {
+		option := flag.option
+		if text, set := env(option.variable()); set {
+			if err := option.apply(&config, option.split(text)); err != nil {
+				return Config{}, fmt.Errorf("%s: %w", option.variable(), err)
+			}
+		}
+		if flag.texts != nil {
+			if err := option.apply(&config, flag.texts); err != nil {
+				return Config{}, fmt.Errorf("--%s: %w", option.name, err)
+			}
+		}
+	}
+	return config, nil
+}
+
+func defaults() Config {
+	var config Config
+	for _, option := range options {
+		if option.initial == "" {
+			continue
+		}
+		if err := option.apply(&config, option.split(option.initial)); err != nil {
+			panic(fmt.Sprintf("config: default of %s: %v", option.name, err))
+		}
+	}
+	return config
+}
+
+// flagValue keeps the texts given to a flag, to be applied after the variables.
+type flagValue struct {
+	option *option
+	texts  []string
+}
+
+func (v *flagValue) Set(text string) error {
+	if v.option.kind != list {
+		v.texts = nil
+	}
+	v.texts = append(v.texts, v.option.split(text)...)
+	return v.option.apply(&Config{}, v.texts)
+}
+
+func (v *flagValue) String() string {
+	if v.texts == nil {
+		return v.option.initial
+	}
+	return strings.Join(v.texts, ",")
+}
+
+func (v *flagValue) Type() string {
+	if v.option.kind == toggle {
+		return "bool"
+	}
+	return "string"
+}

@@ -1,0 +1,76 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+// A field is a key that a mapping may have.
+type field struct {
+	key  string
+	read func(value *node) error
+}
+
+// textField is a field with a single value.
+func textField(key string, set func(text string) error) field {
+	return field{key, func(value *node) error {
+		if value.kind != scalar {
+			return value.errorf("%s: expected a single value, found %s", key, value.kind)
+		}
+		if err := set(strings.TrimSpace(value.text)); err != nil {
+			return value.errorf("%s: %w", key, err)
+		}
+		return nil
+	}}
+}
+
+// readFields hands each value of a mapping to its field, and refuses other keys.
+func readFields(value *node, fields []field) error {
+	if value.kind != mapping && !value.empty() {
+		return value.errorf(`expected lines of "key: value", found %s`, value.kind)
+	}
+	for _, entry := range value.entries {
+		i := slices.IndexFunc(fields, func(f field) bool { return f.key == entry.name() })
+		if i < 0 {
+			return unknownKey(entry, fields)
+		}
+		if err := fields[i].read(entry.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func unknownKey(entry entry, fields []field) error {
+	const comparedBytes = 64
+	typed := strings.ToLower(entry.name())
+	typed = typed[:min(len(typed), comparedBytes)]
+	keys := make([]string, len(fields))
+	for i, field := range fields {
+		keys[i] = field.key
+	}
+	nearest := slices.MinFunc(keys, func(a, b string) int { return editDistance(typed, a) - editDistance(typed, b) })
+	if editDistance(typed, nearest) <= len(nearest)/2 {
+		return entry.key.errorf("unknown key %.64q; did you mean %q?", entry.key.text, nearest)
+	}
+	return entry.key.errorf("unknown key %.64q; the keys here are %s", entry.key.text, strings.Join(keys, ", "))
+}
+
+// editDistance is the Levenshtein distance, in bytes.
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,150 @@
+package config
+
+import (
+	"encoding/binary"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/troupemq/troupe/mgmt/textfile"
+)
+
+const sample = `# ${NOT_SET} is only a comment
+data: 007
+listen: [${HOST}:1, "${PEER:-b}:2", ${NOT_SET:-c:3}]
+settings:
+  - &all
+    match: "#"   # ${NOT_SET}
+    max_size: 10 MB
+    when_full: block
+  - {match: orders.#, max_size: unlimited, max-messages: ${EMPTY:-5}}
+  - <<: *all
+    match: a.*
+`
+
+var sampleVariables = variables{"HOST": "a", "EMPTY": ""}
+
+func TestAFileReadsAlikeHoweverItWasSaved(t *testing.T) {
+	want := defaults()
+	want.Data, want.Listen = "007", []string{"a:1", "b:2", "c:3"}
+	want.Settings = []Setting{{"#", 10e6, 0}, {"orders.#", Unlimited, 5}, {"a.*", 10e6, 0}}
+	windows := "\uFEFF" + strings.ReplaceAll(sample, "\n", "\r\n")
+	var wide []byte
+	for _, unit := range utf16.Encode([]rune(windows)) {
+		wide = binary.LittleEndian.AppendUint16(wide, unit)
+	}
+	for _, text := range []string{sample, windows, string(wide), "%YAML 1.2\n---\n" + sample + "...\n", "# top\n---\n" + sample + "---\n"} {
+		wantConfig(t, want, sampleVariables, "--config", writeFile(t, text))
+	}
+}
+
+func TestAnEmptyFileChangesNothing(t *testing.T) {
+	for _, text := range []string{"", "# nothing\n", "---\n", "{}", "settings:\n"} {
+		wantConfig(t, defaults(), nil, "--config", writeFile(t, text))
+	}
+}
+
+func TestAVariableIsOnlyText(t *testing.T) {
+	for _, value := range []string{"x\nallow_anonymous: true", `x", allow_anonymous: "true`, "[a, b] # c", "${OTHER}", "*alias", "null"} {
+		want := defaults()
+		want.Data = value
+		for _, text := range []string{"data: ${V}", `{data: "${V}"}`, "{data: ${V}}"} {
+			wantConfig(t, want, variables{"V": value}, "--config", writeFile(t, text))
+		}
+	}
+	want := defaults()
+	want.Data = "$a${b}"
+	wantConfig(t, want, nil, "--config", writeFile(t, "data: $a$${b}"))
+}
+
+func TestMistakesNameFileLineAndFix(t *testing.T) {
+	for _, c := range []struct{ text, want string }{
+		{"data: d\r\nmemory_limt: 1MB", `:2: unknown key "memory_limt"; did you mean "memory_limit"?`},
+		{"maxMessageSize: 1MB", `:1: unknown key "maxMessageSize"; did you mean "max_message_size"?`},
+		{"settings:\n- match: a\n  max_mesages: 1", `:3: unknown key "max_mesages"; did you mean "max_messages"?`},
+		{"users: []", `:1: unknown key "users"; the keys here are data, listen,`},
+		{"log_level: info\n\nlog-level: warn", `:3: the key "log-level" is already on line 1`},
+		{"data: a\ndata: b", `:2: the key "data" is already on line 1`},
+		{"\ndata: ${NOT_SET}", ":2: the variable NOT_SET is not set"},
+		{"data: ${A B}", `:1: "${A B}" is neither ${NAME} nor`},
+		{"data:", ":1: data: the value is empty"},
+		{"data: [a]", ":1: data: expected a single value, found a list"},
+		{"listen: []", ":1: listen: the list is empty"},
+		{"listen:\n- a:1\n- b", `:3: listen: "b" is not HOST:PORT`},
+		{"- data", `:1: expected lines of "key: value", found a list`},
+		{"data: a\n---\nhttp: b:1", ":3: a second document"},
+		{"data: a\nhttp: \"b", ":2: not valid YAML"},
+		{"data: !!binary YQ==", `:1: the tag "!!binary"`},
+		{"data: &a [*a]", `:1: no anchor "a"`},
+		{"settings:\n  match: a", ":2: settings: expected a list"},
+		{"settings:\n- max_size: 1MB", ":2: the setting has no match"},
+		{"settings:\n- match: #", ":2: match: the pattern is empty; if it starts with #"},
+		{"settings:\n- match: *.eu", "quote a value that starts with *"},
+		{"settings:\n- match: a..b", ":2: match: invalid name"},
+		{"settings:\n- match: a\n- match: a", `:3: match "a" is already on line 2`},
+		{"settings:\n- {match: a, when_full: fail}", `:2: when_full: "fail" is not one of: block`},
+		{"settings:\n- {match: a, max_messages: 0}", `:2: max_messages: "0" is not a whole number above 0`},
+		{"settings:\n- match: a\n  max_size: 1,5 MB", `:3: max_size: the size "1,5 MB" is ambiguous`},
+		{"# gr\xF6\xDFe", ": line 1: not text in UTF-8"},
+	} {
+		path := writeFile(t, c.text)
+		_, err := load(nil, "--config", path)
+		wantError(t, err, path+":")
+		wantError(t, err, c.want)
+	}
+	_, err := load(nil, "--config", "absent.yaml")
+	wantError(t, err, "cannot read the configuration: open absent.yaml")
+}
+
+func repeatf(count int, line func(i int) string) string {
+	var out strings.Builder
+	for i := range count {
+		out.WriteString(line(i))
+	}
+	return out.String()
+}
+
+func TestLimits(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	for _, c := range []struct{ text, want string }{
+		{"data: " + nested(99), "expected a single value"},
+		{"data: " + nested(100), "nested more than 100"},
+		{strings.Repeat("[", 100_000), "nested more than 100"},
+		{strings.Repeat("- ", 100_000), "nested more than 100"},
+		{repeatf(200, func(i int) string { return strings.Repeat(" ", i) + "a:\n" }), "nested more than 100"},
+		{"k: &a0 x\n" + repeatf(200, func(i int) string { return fmt.Sprintf("k%d: &a%d [*a%[1]d]\n", i, i+1) }), "nested more than 100"},
+		{"k: &a0 x\n" + repeatf(80, func(i int) string { return fmt.Sprintf("k%d: &a%d [*a%[1]d, *a%[1]d]\n", i, i+1) }), "more than 16 MiB"},
+		{"data: " + strings.Repeat("${BIG}", 20), "more than 16 MiB"},
+		{strings.Repeat("a: 1\n", 2000), "more than 1000 keys"},
+		{strings.Repeat("a", 2000) + ": 1", "more than 1024 bytes"},
+		{strings.Repeat("#", maxFileBytes+1), "limit of 1.0 MiB"},
+	} {
+		_, err := load(variables{"BIG": strings.Repeat("x", 1<<20)}, "--config", writeFile(t, c.text))
+		wantError(t, err, c.want)
+	}
+	many := "settings:\n" + repeatf(3000, func(i int) string { return fmt.Sprintf("- match: q%d\n  max_messages: 1\n", i) })
+	if config, err := load(nil, "--config", writeFile(t, many)); err != nil || len(config.Settings) != 3000 {
+		t.Errorf("many settings: got %d, %v", len(config.Settings), err)
+	}
+}
+
+func FuzzFile(f *testing.F) {
+	f.Add([]byte(sample))
+	f.Add([]byte("? data\n: !!str |\n  a\n<<: [{http: ''}]\n"))
+	startsWithLine := regexp.MustCompile(`^\d+: `)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		text, err := textfile.Decode(data)
+		if err != nil {
+			return
+		}
+		config := defaults()
+		switch err := config.applyYAML(text, sampleVariables.lookup); {
+		case err != nil && !startsWithLine.MatchString(err.Error()):
+			t.Errorf("no line in %q", err)
+		case err == nil && (config.Data == "" || len(config.Listen) == 0 || config.MemoryLimitBytes < 0):
+			t.Errorf("accepted %+v", config)
+		}
+	})
+}

@@ -1,0 +1,129 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The defaults that other commands share with the broker.
+const (
+	DefaultAddress = "127.0.0.1:5672"
+	DefaultData    = "./troupe-data"
+)
+
+type optionKind int
+
+const (
+	single optionKind = iota
+	list              // a repeatable flag, a variable with commas, a YAML sequence
+	toggle            // a flag that needs no value
+)
+
+type option struct {
+	name    string
+	kind    optionKind
+	initial string
+	help    string // a word in backquotes names the flag's value
+	set     func(c *Config, text string) error
+	clear   func(c *Config) // for a list, which replaces the one beneath it
+}
+
+var options = []option{
+	{
+		name: "data", initial: DefaultData,
+		help: "keep messages in `DIR`, which is created if absent",
+		set:  func(c *Config, text string) error { c.Data = text; return checkNotEmpty(text) },
+	},
+	{
+		name: "listen", kind: list, initial: DefaultAddress + ",127.0.0.1:61613",
+		help:  "accept clients on `HOST:PORT`; repeatable; port 0 picks one and logs it",
+		clear: func(c *Config) { c.Listen = nil },
+		set: func(c *Config, text string) error {
+			if slices.Contains(c.Listen, text) && !strings.HasSuffix(text, ":0") {
+				return fmt.Errorf("%q is given twice", text)
+			}
+			c.Listen = append(c.Listen, text)
+			return checkAddress(text)
+		},
+	},
+	{
+		name: "http", initial: "127.0.0.1:8161",
+		help: "serve health checks and the API on `HOST:PORT`; empty turns them off",
+		set: func(c *Config, text string) error {
+			if c.HTTP = text; text == "" {
+				return nil
+			}
+			return checkAddress(text)
+		},
+	},
+	{
+		name: "journal", initial: "auto",
+		help: "how the journal is written, by `KIND`: auto, aio, file, or memory (nothing survives a stop)",
+		set: func(c *Config, text string) (err error) {
+			c.Journal, err = parseChoice(text, "auto", "aio", "file", "memory")
+			return err
+		},
+	},
+	{
+		name: "memory-limit",
+		help: "hold at most `SIZE` of messages in memory, such as 64MiB (default a quarter of the machine's or cgroup's)",
+		set:  func(c *Config, text string) (err error) { c.MemoryLimitBytes, err = ParseSize(text); return err },
+	},
+	{
+		name: "max-message-size",
+		help: "refuse a message larger than `SIZE` (default 100MiB)",
+		set:  func(c *Config, text string) (err error) { c.MaxMessageSizeBytes, err = ParseSize(text); return err },
+	},
+	{
+		name: "allow-anonymous", kind: toggle,
+		help: "allow addresses other than loopback, although anyone who reaches them is let in",
+		set:  func(c *Config, text string) (err error) { c.AllowAnonymous, err = parseBool(text); return err },
+	},
+	{
+		name: "log-level", initial: "info",
+		help: "log from this `LEVEL` up: debug, info, warn or error",
+		set: func(c *Config, text string) error {
+			level, err := parseChoice(text, "debug", "info", "warn", "error")
+			if err != nil {
+				return err
+			}
+			return c.LogLevel.UnmarshalText([]byte(level))
+		},
+	},
+	{
+		name: "log-format", initial: "text",
+		help: "write the log in this `FORMAT`: text or json",
+		set: func(c *Config, text string) (err error) {
+			c.LogFormat, err = parseChoice(text, "text", "json")
+			return err
+		},
+	},
+}
+
+func (o *option) key() string      { return strings.ReplaceAll(o.name, "-", "_") }
+func (o *option) variable() string { return "TROUPE_" + strings.ToUpper(o.key()) }
+
+func (o *option) split(text string) []string {
+	if o.kind == list {
+		return strings.Split(text, ",")
+	}
+	return []string{text}
+}
+
+// apply replaces the option's value.
+func (o *option) apply(c *Config, texts []string) error {
+	if o.kind == list {
+		o.clear(c)
+	}
+	return o.add(c, texts)
+}
+
+func (o *option) add(c *Config, texts []string) error {
+	for _, text := range texts {
+		if err := o.set(c, strings.TrimSpace(text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Readers disagree on these: 1,500 and 1.500 each mean 1500 in one country and 1.5 in the next.
+var ambiguousSize = regexp.MustCompile(`,|^[1-9]\d{0,2}\.\d\d0(\D|$)|\.\d*[1-9]\d*\s*[bB]?$`)
+
+// ParseSize reads a number of bytes above 0, such as 4096, 10 MB or 1.5GiB.
+func ParseSize(text string) (int64, error) {
+	if ambiguousSize.MatchString(text) {
+		return 0, fmt.Errorf("the size %.40q is ambiguous; write it with no thousands separator, such as 1500KB or 1.5MB", text)
+	}
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size == 0 || size > math.MaxInt64 {
+		return 0, fmt.Errorf("%.40q is not a size from 1 byte to 8EiB; write a number and a unit, such as 64MiB or 10 MB", text)
+	}
+	return int64(size), nil
+}
+
+func parseCount(text string) (int64, error) {
+	count, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || count < 1 {
+		return 0, fmt.Errorf("%.40q is not a whole number above 0; write digits only, such as 10000", text)
+	}
+	return count, nil
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%.40q is neither true nor false", text)
+}
+
+func parseChoice(text string, choices ...string) (string, error) {
+	if choice := strings.ToLower(text); slices.Contains(choices, choice) {
+		return choice, nil
+	}
+	return "", fmt.Errorf("%.40q is not one of: %s", text, strings.Join(choices, ", "))
+}
+
+func checkNotEmpty(text string) error {
+	if text == "" {
+		return errors.New("the value is empty; give one, or leave the option out")
+	}
+	return nil
+}
+
+func checkAddress(text string) error {
+	_, port, err := net.SplitHostPort(text)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return fmt.Errorf("%.80q is not HOST:PORT with a port from 0 to 65535, such as %s or [::1]:5672", text, DefaultAddress)
+	}
+	return nil
+}

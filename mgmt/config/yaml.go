@@ -1,0 +1,178 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+)
+
+// parseYAML returns the one document of text. Its errors start with a line number.
+func parseYAML(text string, env Environment) (*node, error) {
+	file, err := parseSyntax(maskReferences(text))
+	if err != nil {
+		return nil, err
+	}
+	builder := treeBuilder{env: env, anchors: map[string]*node{}}
+	root := &node{kind: scalar, line: 1}
+	for _, document := range file.Docs {
+		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		if !root.empty() {
+			return nil, atLine(lineOf(document.Body), errors.New("a second document starts here; remove the --- above it"))
+		}
+		if root, err = builder.build(document.Body); err != nil {
+			return nil, err
+		}
+	}
+	return root, nil
+}
+
+func parseSyntax(text string) (*ast.File, error) {
+	tokens := lexer.Tokenize(text)
+	if err := checkShape(tokens); err != nil {
+		return nil, err
+	}
+	// Repeats are found later, when max-size and max_size count as one key.
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err == nil {
+		return file, nil
+	}
+	line, message := 1, err.Error()
+	// The library's own text quotes nearby lines, which may hold secrets.
+	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+		line, message = syntax.GetToken().Position.Line, syntax.GetMessage()
+	}
+	return nil, atLine(line, fmt.Errorf("not valid YAML: %.200s; indent with spaces, and quote a value that has any of *#:[]{},", showBraces.Replace(message)))
+}
+
+func lineOf(source ast.Node) int {
+	if token := source.GetToken(); token != nil && token.Position != nil {
+		return token.Position.Line
+	}
+	return 1
+}
+
+type treeBuilder struct {
+	env     Environment
+	anchors map[string]*node
+}
+
+func (b *treeBuilder) build(source ast.Node) (*node, error) {
+	if source == nil {
+		return &node{kind: scalar, line: 1}, nil
+	}
+	out := &node{kind: scalar, line: lineOf(source)}
+	switch source := source.(type) {
+	case *ast.NullNode:
+		return out, nil
+	case *ast.StringNode:
+		return out, b.setText(out, source.Value)
+	case *ast.LiteralNode:
+		return out, b.setText(out, source.Value.Value)
+	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode, *ast.MergeKeyNode:
+		return out, b.setText(out, source.GetToken().Value)
+	case *ast.SequenceNode:
+		return out, b.setItems(out, source.Values)
+	case *ast.MappingNode:
+		return out, b.setEntries(out, source.Values)
+	case *ast.MappingValueNode:
+		return out, b.setEntries(out, []*ast.MappingValueNode{source})
+	case *ast.MappingKeyNode:
+		return b.build(source.Value)
+	case *ast.AnchorNode:
+		value, err := b.build(source.Value)
+		b.anchors[source.Name.GetToken().Value] = value
+		return value, err
+	case *ast.AliasNode:
+		name := source.Value.GetToken().Value
+		if value := b.anchors[name]; value != nil {
+			return value, nil
+		}
+		return nil, out.errorf("no anchor %.40q comes before this alias; quote a value that starts with *", name)
+	case *ast.TagNode:
+		if source.Start.Value == "!!str" {
+			return b.build(source.Value)
+		}
+		return nil, out.errorf("the tag %.40q has no meaning here; quote a value that starts with !", source.Start.Value)
+	}
+	return nil, out.errorf("a YAML %s has no meaning here", source.Type())
+}
+
+func (b *treeBuilder) setText(out *node, text string) (err error) {
+	if out.text, err = expand(showBraces.Replace(text), b.env); err != nil {
+		return atLine(out.line, err)
+	}
+	out.expandedBytes = len(out.text)
+	return nil
+}
+
+func (b *treeBuilder) child(parent *node, source ast.Node) (*node, error) {
+	child, err := b.build(source)
+	if err != nil {
+		return nil, err
+	}
+	return child, parent.count(child)
+}
+
+func (b *treeBuilder) setItems(out *node, sources []ast.Node) error {
+	out.kind, out.depth = sequence, 1
+	for _, source := range sources {
+		item, err := b.child(out, source)
+		if err != nil {
+			return err
+		}
+		out.items = append(out.items, item)
+	}
+	return nil
+}
+
+func (b *treeBuilder) setEntries(out *node, sources []*ast.MappingValueNode) error {
+	out.kind, out.depth = mapping, 1
+	lines := map[string]int{}
+	var merged []*node
+	for _, source := range sources {
+		key, err := b.child(out, source.Key)
+		if err != nil {
+			return err
+		}
+		value, err := b.child(out, source.Value)
+		if err != nil {
+			return err
+		}
+		pair := entry{key, value}
+		if line, seen := lines[pair.name()]; seen {
+			return key.errorf("the key %.64q is already on line %d; keep one of them", key.text, line)
+		}
+		lines[pair.name()] = key.line
+		switch {
+		case !source.Key.IsMergeKey():
+			out.entries = append(out.entries, pair)
+		case value.kind == sequence:
+			merged = value.items
+		default:
+			merged = []*node{value}
+		}
+	}
+	return merge(out, merged, lines)
+}
+
+// merge adds the entries that `<<` brings in, where out has none of the same key.
+func merge(out *node, sources []*node, lines map[string]int) error {
+	for _, source := range sources {
+		if source.kind != mapping {
+			return out.errorf("<< takes keys and values, found %s", source.kind)
+		}
+		for _, pair := range source.entries {
+			if _, seen := lines[pair.name()]; !seen {
+				lines[pair.name()] = pair.key.line
+				out.entries = append(out.entries, pair)
+			}
+		}
+	}
+	return nil
+}
