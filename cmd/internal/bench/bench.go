@@ -1,0 +1,152 @@
+// Package bench measures a broker under fixed workloads, and checks that every
+// message comes once, intact and in its producer's order.
+//
+// The driver shares the machine with the broker, so its own work for a message
+// is one copy and one comparison: it reads the clock, touches shared counters
+// and acknowledges once for a run of messages.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/troupemq/troupe/cmd/internal/child"
+)
+
+// MaxSizeBytes is the size of the largest body.
+const MaxSizeBytes = 1 << 30
+
+const (
+	defaultTime      = 4 * time.Second
+	backlogTime      = 10 * time.Second
+	backlogMessages  = 200_000
+	idleTime         = 3 * time.Second
+	progressInterval = 250 * time.Millisecond
+)
+
+// Options apply to any workload.
+type Options struct {
+	// URL names the broker. Without it, each run starts its own, with ServeFlags.
+	URL        string
+	ServeFlags []string
+	// Dir is where temporary directories are made.
+	Dir string
+	// Sending ends at Time or Count, whichever is set and comes first.
+	// With neither, the workload decides.
+	Time      time.Duration
+	Count     uint64
+	Warmup    time.Duration
+	SizeBytes int
+	// Progress, if set, is called a few times a second, on the goroutine that called Run.
+	Progress func(phase string, count uint64)
+}
+
+// A limit ends the sending. A field that is 0 sets none.
+type limit struct {
+	count uint64
+	time  time.Duration
+}
+
+func (l limit) reached(count uint64, elapsed time.Duration) bool {
+	return l.count > 0 && count >= l.count || l.time > 0 && elapsed >= l.time
+}
+
+func (o Options) limit(usual limit) limit { return cmp.Or(limit{o.Count, o.Time}, usual) }
+
+func (o Options) reporter(phase string) func(count uint64) {
+	return func(count uint64) {
+		if o.Progress != nil {
+			o.Progress(phase, count)
+		}
+	}
+}
+
+// Run runs the workload once, and removes the files that it made.
+func (w Workload) Run(ctx context.Context, options Options) Result {
+	result, err := w.run(ctx, options)
+	if err != nil {
+		result = Result{Error: err.Error()}
+	}
+	result.Workload, result.OK = w.Name, err == nil
+	return result
+}
+
+func (w Workload) run(ctx context.Context, options Options) (result Result, err error) {
+	if options.URL != "" && w.kind != disk {
+		return w.measure(ctx, options, target{url: options.URL})
+	}
+	dir, err := os.MkdirTemp(options.Dir, "troupe-bench-")
+	if err != nil {
+		return result, fmt.Errorf("%w; name a directory that exists and can be written with --data", err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if w.kind == disk {
+		return measureDisk(ctx, dir, options)
+	}
+	launched := time.Now()
+	broker, err := child.Start(ctx, filepath.Join(dir, "data"), options.ServeFlags...)
+	if err != nil {
+		return result, err
+	}
+	startup := time.Since(launched)
+	result, err = w.measure(ctx, options, target{url: broker.URL, pid: broker.PID()})
+	result.StartupMS = figure(startup.Seconds()*1000, 0)
+	return result, errors.Join(err, broker.Stop())
+}
+
+type target struct {
+	url         string
+	pid         int // 0 if the broker is not ours
+	destination string
+}
+
+func (w Workload) measure(ctx context.Context, options Options, at target) (Result, error) {
+	// A name that nobody else has, so that no user's message is consumed.
+	at.destination = "troupe-bench." + strings.ToLower(rand.Text())
+	if w.topic {
+		at.destination = "topic://" + at.destination
+	}
+	bodies := newPattern(options.SizeBytes)
+	if w.kind == idle {
+		if _, err := newRun(w, at, bodies, limit{count: 1}).execute(ctx, options.reporter("running")); err != nil {
+			return Result{}, err
+		}
+		return measureIdle(ctx, at.pid, cmp.Or(options.Time, idleTime))
+	}
+	if options.Warmup > 0 {
+		warmup := w
+		warmup.kind = flowing
+		if _, err := newRun(warmup, at, bodies, limit{time: options.Warmup}).execute(ctx, options.reporter("warming up")); err != nil {
+			return Result{}, err
+		}
+	}
+	usual := limit{time: defaultTime}
+	if w.kind == backlog {
+		usual = limit{backlogMessages, backlogTime}
+	}
+	return newRun(w, at, bodies, options.limit(usual)).execute(ctx, options.reporter("running"))
+}
+
+func measureIdle(ctx context.Context, pid int, pause time.Duration) (result Result, err error) {
+	if pid == 0 {
+		return result, nil
+	}
+	select {
+	case <-time.After(pause):
+		result.IdleRSSMiB, _ = readMemory(pid)
+	case <-ctx.Done():
+	}
+	return result, context.Cause(ctx)
+}
+
+func rate(count uint64, elapsed time.Duration) *float64 {
+	// A coarse clock may see no time pass, and JSON has no infinity.
+	return figure(float64(count)/max(elapsed, time.Microsecond).Seconds(), 0)
+}

@@ -1,0 +1,65 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Workload is a pattern of traffic. Each producer and consumer has a
+// connection of its own.
+type Workload struct {
+	Name, Summary string
+
+	kind                 workloadKind
+	producers, consumers int
+	blocking             bool // a producer waits for each confirm
+	transient, topic     bool
+}
+
+type workloadKind int
+
+const (
+	flowing workloadKind = iota
+	backlog              // the consumers start when the producers have finished
+	idle
+	disk
+)
+
+// Workloads is all of them. The first is the default.
+var Workloads = []Workload{
+	{Name: "durable-stream", Summary: "1 producer with 1,000 unconfirmed, 1 consumer", producers: 1, consumers: 1},
+	{Name: "durable-blocking-1", Summary: "1 producer that waits for each confirm, 1 consumer", producers: 1, consumers: 1, blocking: true},
+	{Name: "durable-blocking-16", Summary: "16 such producers, 1 consumer", producers: 16, consumers: 1, blocking: true},
+	{Name: "transient-stream", Summary: "durable-stream with messages that skip the disk", producers: 1, consumers: 1, transient: true},
+	{Name: "fanout", Summary: "1 producer, a topic, 10 subscribers; not durable", producers: 1, consumers: 10, transient: true, topic: true},
+	{Name: "backlog", Summary: "queues 200,000 durable messages, then consumes them", producers: 1, consumers: 1, kind: backlog},
+	{Name: "idle", Summary: "the broker's memory 3 s after a single message", producers: 1, consumers: 1, kind: idle},
+	{Name: "disk", Summary: "synced 4 KiB writes, one at a time, with no broker", kind: disk},
+}
+
+// IsDisk says whether the workload measures the directory and not a broker.
+func (w Workload) IsDisk() bool { return w.kind == disk }
+
+// Select returns the workloads of those names, of which "all" is one.
+func Select(names []string) ([]Workload, error) {
+	if len(names) == 0 {
+		return Workloads[:1], nil
+	}
+	var chosen []Workload
+	for _, name := range names {
+		switch i := slices.IndexFunc(Workloads, func(w Workload) bool { return w.Name == name }); {
+		case i >= 0:
+			chosen = append(chosen, Workloads[i])
+		case name == "all":
+			chosen = append(chosen, Workloads...)
+		default:
+			var known strings.Builder
+			for _, w := range Workloads {
+				known.WriteString(w.Name + ", ")
+			}
+			return nil, fmt.Errorf("unknown workload %q; choose from %sor all", name, &known)
+		}
+	}
+	return chosen, nil
+}

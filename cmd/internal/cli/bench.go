@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/troupemq/troupe/cmd/internal/bench"
+)
+
+type benchFlags struct {
+	options bench.Options
+	size    sizeFlag
+	runs    int
+	json    bool
+}
+
+func benchCommand() *cobra.Command {
+	f := &benchFlags{size: 1 << 10}
+	var workloads []bench.Workload
+	cmd := &cobra.Command{
+		Use: "bench [WORKLOAD...|all]", Short: "Measure a broker, and check every message", Long: benchHelp(),
+		Example: "  troupe bench\n  troupe bench disk durable-blocking-1 --data /var/lib --runs 3 --json",
+		PreRunE: func(cmd *cobra.Command, args []string) (err error) {
+			workloads, err = bench.Select(args)
+			return cmp.Or(err, f.check(cmd))
+		},
+		RunE: action(func(cmd *cobra.Command, _ []string) error {
+			return f.run(interruptible(cmd.Context()), cmd, workloads)
+		}),
+	}
+	flags, options := cmd.Flags(), &f.options
+	flags.StringVar(&options.URL, "url", "", "measure the broker at this `URL`, "+urlSyntax+", and start none")
+	flags.StringVar(&options.Dir, "data", "", "put the temporary data under `DIR` (default the system's temporary directory)")
+	flags.StringArrayVar(&options.ServeFlags, "serve-flag", nil, "pass a `FLAG` to the broker, such as --serve-flag=--journal=file; repeatable")
+	flags.DurationVar(&options.Time, "time", 0, "send for this `DURATION` (default 4s, and 10s for backlog)")
+	flags.DurationVar(&options.Warmup, "warmup", 2*time.Second, "first run for this `DURATION` without measuring")
+	flags.Uint64Var(&options.Count, "count", 0, "send `N` messages, however long it takes unless --time is given")
+	flags.Var(&f.size, "size", "the `SIZE` of a body")
+	flags.IntVar(&f.runs, "runs", 1, "run each workload `N` times")
+	flags.BoolVar(&f.json, "json", false, "print one JSON object a run")
+	cmd.MarkFlagsMutuallyExclusive("url", "serve-flag")
+	return cmd
+}
+
+func benchHelp() string {
+	var help strings.Builder
+	help.WriteString("Measure a broker: a new one for each run, or the one at --url. A run fails unless\n" +
+		"every message comes once, intact and in order. The first workload is the default.\n")
+	for _, w := range bench.Workloads {
+		fmt.Fprintf(&help, "\n  %-21s%s", w.Name, w.Summary)
+	}
+	return help.String()
+}
+
+func (f *benchFlags) check(cmd *cobra.Command) error {
+	if f.size < bench.MinSizeBytes || f.size > bench.MaxSizeBytes {
+		return fmt.Errorf("--size must be from %d bytes to %v", bench.MinSizeBytes, new(sizeFlag(bench.MaxSizeBytes)))
+	}
+	if f.options.Warmup < 0 {
+		return fmt.Errorf("--warmup is %v; give 0 or more", f.options.Warmup)
+	}
+	return cmp.Or(checkURL(cmd, f.options.URL), checkAboveZero(cmd, "time", f.options.Time),
+		checkAboveZero(cmd, "count", f.options.Count), checkAboveZero(cmd, "runs", f.runs))
+}
+
+func (f *benchFlags) run(ctx context.Context, cmd *cobra.Command, workloads []bench.Workload) error {
+	options := f.options
+	options.SizeBytes, options.Dir = int(f.size), cmp.Or(options.Dir, os.TempDir())
+	if (options.URL == "" || slices.ContainsFunc(workloads, bench.Workload.IsDisk)) && bench.InMemory(options.Dir) {
+		cmd.PrintErrf("warning: %s is in memory (tmpfs), where a sync costs nothing; name a directory on a disk with --data\n", options.Dir)
+	}
+	status := &statusLine{out: cmd.ErrOrStderr()}
+	var firstFailure error
+	for run := 1; run <= f.runs; run++ {
+		for _, workload := range workloads {
+			if isTerminal(status.out) {
+				options.Progress = func(phase string, count uint64) {
+					status.show(fmt.Sprintf("%s, run %d of %d: %s, %s", workload.Name, run, f.runs, phase, humanize.Comma(int64(count))))
+				}
+			}
+			result := workload.Run(ctx, options)
+			status.clear()
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if err := f.print(cmd, result); err != nil {
+				return err
+			}
+			if !result.OK && firstFailure == nil {
+				firstFailure = fmt.Errorf("%s failed: %s", result.Workload, result.Error)
+			}
+		}
+	}
+	return firstFailure
+}
+
+func (f *benchFlags) print(cmd *cobra.Command, result bench.Result) error {
+	if f.json {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
+	}
+	_, err := fmt.Fprint(cmd.OutOrStdout(), result)
+	return err
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/troupemq/troupe/wire/client"
+)
+
+// A format writes a delivery as receive prints it, with the newline.
+type format func(out *bytes.Buffer, d *client.Delivery) error
+
+func formatBody(out *bytes.Buffer, d *client.Delivery) error {
+	out.Write(d.Body)
+	return out.WriteByte('\n')
+}
+
+// formatForTerminal escapes the bytes that a terminal would obey or garble.
+func formatForTerminal(out *bytes.Buffer, d *client.Delivery) error {
+	for body := d.Body; len(body) > 0; {
+		char, size := utf8.DecodeRune(body)
+		if char == utf8.RuneError && size == 1 || unicode.IsControl(char) && char != '\t' && char != '\n' {
+			for _, b := range body[:size] {
+				fmt.Fprintf(out, `\x%02x`, b)
+			}
+		} else {
+			out.Write(body[:size])
+		}
+		body = body[size:]
+	}
+	return out.WriteByte('\n')
+}
+
+type jsonMessage struct {
+	ID           string         `json:"id"`
+	Destination  string         `json:"destination"`
+	Durable      bool           `json:"durable"`
+	Timestamp    string         `json:"timestamp"`
+	Redelivered  bool           `json:"redelivered"`
+	Properties   map[string]any `json:"properties"`
+	Body         string         `json:"body"`
+	BodyEncoding string         `json:"body_encoding,omitempty"`
+}
+
+func formatJSON(out *bytes.Buffer, d *client.Delivery) error {
+	message := jsonMessage{
+		ID:          fmt.Sprint(d.ID),
+		Destination: d.Destination,
+		Durable:     !d.Transient,
+		Timestamp:   d.Timestamp.UTC().Format("2006-01-02T15:04:05.000Z"),
+		Redelivered: d.Redelivered,
+		Properties:  make(map[string]any, len(d.Properties)),
+	}
+	if utf8.Valid(d.Body) {
+		message.Body = string(d.Body)
+	} else {
+		message.Body, message.BodyEncoding = base64.StdEncoding.EncodeToString(d.Body), "base64"
+	}
+	for key, value := range d.Properties {
+		message.Properties[key] = jsonValue(value)
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(message)
+}
+
+// jsonValue wraps what JSON cannot hold in an object, which no property is.
+func jsonValue(value any) any {
+	switch value := value.(type) {
+	case []byte:
+		return map[string]string{"base64": base64.StdEncoding.EncodeToString(value)}
+	case string:
+		if !utf8.ValidString(value) {
+			return jsonValue([]byte(value))
+		}
+	case float32:
+		return jsonValue(float64(value))
+	case float64:
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return map[string]string{"float": strconv.FormatFloat(value, 'g', -1, 64)}
+		}
+	}
+	return value
+}

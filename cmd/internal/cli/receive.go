@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupemq/troupe/wire/client"
+)
+
+const prefetchMessages = 4096
+
+type receiver struct {
+	url     string
+	count   int64
+	timeout time.Duration
+	json    bool
+}
+
+func receiveCommand() *cobra.Command {
+	r := &receiver{}
+	cmd := &cobra.Command{
+		Use: "receive DEST", Short: "Print messages, one a line", Args: arguments(0, "DEST"),
+		Long: `Print the messages of a queue (orders) or a topic (topic://prices.#), and
+acknowledge each once it is written. It runs until --count, --timeout or an
+interrupt. The status is 1 if a --count was not reached.`,
+		Example: "  troupe receive orders --timeout 1s > orders.txt",
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			return cmp.Or(checkURL(cmd, r.url), checkAboveZero(cmd, "count", r.count), checkAboveZero(cmd, "timeout", r.timeout))
+		},
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			return r.run(interruptible(cmd.Context()), args[0], cmd.OutOrStdout())
+		}),
+	}
+	addURLFlag(cmd, &r.url)
+	flags := cmd.Flags()
+	flags.Int64Var(&r.count, "count", 0, "stop after `N` messages")
+	flags.DurationVar(&r.timeout, "timeout", 0, "stop when nothing has come for this `DURATION`, such as 500ms or 2s")
+	flags.BoolVar(&r.json, "json", false, "print each whole message as a JSON object")
+	return cmd
+}
+
+func (r *receiver) run(ctx context.Context, source string, out io.Writer) error {
+	conn, err := connect(ctx, r.url)
+	if err != nil {
+		return err
+	}
+	defer conn.Close() // Closing the subscription has said what is in doubt.
+	prefetch := min(cmp.Or(r.count, prefetchMessages), prefetchMessages)
+	sub, err := conn.Subscribe(ctx, source, client.Prefetch(int(prefetch), 0), client.UnconfirmedAcks())
+	if err != nil {
+		return explain(ctx, err)
+	}
+	p := &printer{out: out, format: formatBody}
+	if r.json {
+		p.format = formatJSON
+	} else if isTerminal(out) {
+		p.format = formatForTerminal
+	}
+
+	ended := explain(ctx, r.print(ctx, sub, p))
+	if err := sub.Close(context.WithoutCancel(ctx)); err != nil {
+		return fmt.Errorf("%w\nmessages printed: %d; the last of them may come again", err, p.printed)
+	}
+	switch {
+	case ended == nil:
+		return nil
+	case !errors.Is(ended, errInterrupted) && !errors.Is(ended, errQuiet):
+		return fmt.Errorf("%w\nmessages printed: %d", ended, p.printed)
+	case p.printed < r.count:
+		return fmt.Errorf("got %d of %d messages: %w", p.printed, r.count, ended)
+	}
+	return nil
+}
+
+var errQuiet = errors.New("nothing more came within --timeout")
+
+// print returns nil at the count, and otherwise what ended the run.
+func (r *receiver) print(ctx context.Context, sub *client.Subscription, p *printer) error {
+	writing := withGrace(ctx)
+	for r.count == 0 || p.printed < r.count {
+		d, err := r.wait(ctx, sub)
+		if err != nil {
+			return err
+		}
+		more := int64(sub.Buffered())
+		if r.count > 0 {
+			more = min(more, r.count-p.printed-1)
+		}
+		for err = p.add(d); err == nil && more > 0 && !p.full(); more-- {
+			if d, err = sub.Receive(ctx); err == nil {
+				err = p.add(d)
+			}
+		}
+		if err := cmp.Or(p.flush(writing), err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *receiver) wait(ctx context.Context, sub *client.Subscription) (*client.Delivery, error) {
+	if r.timeout == 0 || sub.Buffered() > 0 {
+		return sub.Receive(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	d, err := sub.Receive(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, errQuiet
+	}
+	return d, err
+}

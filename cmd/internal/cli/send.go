@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupemq/troupe/mgmt/textfile"
+	"github.com/troupemq/troupe/wire/client"
+)
+
+const (
+	sendWindowMessages = 4096
+	probeInterval      = time.Second
+)
+
+type sender struct {
+	url, destination string
+	count            int64
+	rate             float64
+	maxLine          sizeFlag
+	message          client.Message // all but the body
+
+	conn      *client.Conn
+	producer  *client.Producer
+	confirmed int64
+}
+
+// bodies yields one body at a time, valid until the next call, and then io.EOF.
+type bodies func() ([]byte, error)
+
+func sendCommand() *cobra.Command {
+	s := &sender{maxLine: 100 << 20}
+	var properties []string
+	cmd := &cobra.Command{
+		Use: "send DEST [BODY]", Short: "Send a message, or each line of standard input", Args: arguments(1, "DEST"),
+		Long: `Send BODY, or else each line of standard input, to a queue (orders) or a topic
+(topic://prices). The status is 0 only when the broker has confirmed every message.`,
+		Example: `  troupe send orders < orders.txt
+  troupe send topic://prices.eu 1.09 --property venue=paris --property lot=100`,
+		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			s.message.Properties, err = parseProperties(properties)
+			return cmp.Or(err, checkURL(cmd, s.url), checkAboveZero(cmd, "count", s.count), checkAboveZero(cmd, "rate", s.rate))
+		},
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			s.destination = args[0]
+			next := textfile.NewLineReader(cmd.InOrStdin(), int64(s.maxLine)).Next
+			if len(args) > 1 {
+				body := []byte(args[1])
+				next, s.count = func() ([]byte, error) { return body, nil }, max(s.count, 1)
+			}
+			return s.run(interruptible(cmd.Context()), next)
+		}),
+	}
+	addURLFlag(cmd, &s.url)
+	flags := cmd.Flags()
+	flags.Int64Var(&s.count, "count", 0, "send BODY `N` times, or stop after N lines")
+	flags.StringArrayVar(&properties, "property", nil, "add the property `K=V`, a number or boolean if JSON would read one; K:string=V forces text; repeatable")
+	flags.BoolVar(&s.message.Transient, "transient", false, "keep the messages off the disk; they do not survive the broker")
+	flags.Float64Var(&s.rate, "rate", 0, "send at most `N` messages a second")
+	flags.Var(&s.maxLine, "max-message-size", "fail at a line longer than `SIZE`; raise it along with the broker's")
+	return cmd
+}
+
+func (s *sender) run(ctx context.Context, next bodies) (err error) {
+	if s.conn, err = connect(ctx, s.url); err != nil {
+		return err
+	}
+	defer s.conn.Close() // The receipts have said what is in doubt.
+	s.producer, err = s.conn.NewProducer(ctx, s.destination, client.SendWindow(sendWindowMessages, 0), client.SendRate(s.rate))
+	if err != nil {
+		return explain(ctx, err)
+	}
+
+	// Nothing can interrupt a read of standard input, so that goroutine may be left behind.
+	sending, stop := context.WithCancel(ctx)
+	defer stop()
+	receipts := make(chan client.Receipt, sendWindowMessages)
+	var feedErr error
+	go func() {
+		feedErr = s.feed(sending, next, receipts)
+		close(receipts)
+	}()
+	if err := s.collect(withGrace(ctx), receipts); err != nil {
+		return fmt.Errorf("%w\n%s; any later ones may or may not have arrived", explain(ctx, err), s.tally())
+	}
+	if feedErr != nil {
+		return fmt.Errorf("%w\n%s; no more were sent", explain(ctx, feedErr), s.tally())
+	}
+	return nil
+}
+
+func (s *sender) tally() string { return fmt.Sprintf("messages confirmed: %d", s.confirmed) }
+
+func (s *sender) feed(ctx context.Context, next bodies, receipts chan<- client.Receipt) error {
+	message := s.message
+	for number := int64(1); s.count == 0 || number <= s.count; number++ {
+		var err error
+		switch message.Body, err = next(); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case errors.Is(err, textfile.ErrLineTooLong):
+			return fmt.Errorf("standard input: %w; split it, or raise --max-message-size here and on the broker", err)
+		case err != nil:
+			return fmt.Errorf("standard input: %w", err)
+		}
+		receipt, err := s.producer.SendAsync(ctx, message)
+		if err != nil {
+			return fmt.Errorf("message %d: %w", number, err)
+		}
+		receipts <- receipt
+	}
+	return nil
+}
+
+// collect counts confirms, in order, until receipts is closed or one fails.
+func (s *sender) collect(ctx context.Context, receipts <-chan client.Receipt) error {
+	ticker := time.NewTicker(probeInterval)
+	defer ticker.Stop()
+	for idle := true; ; {
+		select {
+		case receipt, more := <-receipts:
+			if !more {
+				return nil
+			}
+			if err := receipt.Wait(ctx); err != nil {
+				return fmt.Errorf("message %d: %w", s.confirmed+1, err)
+			}
+			s.confirmed++
+			idle = false
+		case <-ticker.C:
+			if idle && len(receipts) == 0 {
+				if err := s.probe(ctx); err != nil && len(receipts) == 0 {
+					return err
+				}
+			}
+			idle = true
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// probe finds a broker that has gone while the input is quiet.
+func (s *sender) probe(ctx context.Context) error {
+	producer, err := s.conn.NewProducer(ctx, s.destination)
+	if err != nil {
+		return err
+	}
+	return producer.Close(ctx)
+}

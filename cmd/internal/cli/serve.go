@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/mgmt/config"
+)
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Run a broker", Args: arguments(0),
+		Long: `Run a broker until SIGTERM or SIGINT. It logs to standard error.
+
+Each flag is also a variable and a key in the YAML file: --memory-limit is
+TROUPE_MEMORY_LIMIT and memory_limit. Flag beats variable beats file.`,
+	}
+	flags := config.AddFlags(cmd.Flags())
+	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error {
+		options, err := flags.Load(os.LookupEnv)
+		if err != nil {
+			return err
+		}
+		tuneRuntime()
+		logger := newLogger(cmd.ErrOrStderr(), options)
+		err = serve(interruptible(cmd.Context()), brokerConfig(options, logger))
+		if err != nil && options.LogFormat == "json" {
+			logger.Error("failed", "error", err)
+			return errReported
+		}
+		return err
+	})
+	return cmd
+}
+
+func serve(ctx context.Context, options troupe.Config) error {
+	broker, err := troupe.Start(ctx, options)
+	if errors.Is(err, context.Canceled) || errors.Is(err, errInterrupted) {
+		options.Logger.Info("stopped before it was ready")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case <-broker.Done():
+	}
+	return broker.Close()
+}
+
+func newLogger(out io.Writer, options config.Config) *slog.Logger {
+	handlerOptions := &slog.HandlerOptions{Level: options.LogLevel}
+	if options.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, handlerOptions))
+	}
+	return slog.New(slog.NewTextHandler(out, handlerOptions))
+}
+
+func brokerConfig(options config.Config, logger *slog.Logger) troupe.Config {
+	limit := func(value int64) int64 {
+		if value == config.Unlimited {
+			return troupe.Unlimited
+		}
+		return value
+	}
+	var settings []troupe.Setting
+	for _, s := range options.Settings {
+		settings = append(settings, troupe.Setting{Match: s.Match, MaxSize: limit(s.MaxSizeBytes), MaxMessages: limit(s.MaxMessages)})
+	}
+	return troupe.Config{
+		DataDir:        options.Data,
+		Listen:         options.Listen,
+		HTTP:           options.HTTP,
+		Journal:        options.Journal,
+		MemoryLimit:    options.MemoryLimitBytes,
+		MaxMessageSize: options.MaxMessageSizeBytes,
+		AllowAnonymous: options.AllowAnonymous,
+		Settings:       settings,
+		Logger:         logger,
+	}
+}

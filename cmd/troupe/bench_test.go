@@ -1,0 +1,83 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/troupemq/troupe/wire/client"
+)
+
+func results(t *testing.T, output string) (runs []map[string]any) {
+	for line := range strings.Lines(output) {
+		var run map[string]any
+		check(t, json.Unmarshal([]byte(line), &run))
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+func TestBenchRunsEveryWorkload(t *testing.T) {
+	dir := t.TempDir()
+	runs := results(t, command(t, "bench", "all", "--data", dir, "--time", "50ms", "--warmup", "10ms", "--json").exits(0))
+	const flow = "messages msgs_per_s confirm_p50_us confirm_p99_us delivery_p50_us delivery_p99_us startup_ms"
+	want := map[string]string{
+		"durable-stream": flow, "durable-blocking-1": flow, "durable-blocking-16": flow, "transient-stream": flow, "fanout": flow,
+		"backlog": "messages msgs_per_s fill_per_s drain_per_s", "idle": "startup_ms", "disk": "writes_per_s write_p50_us",
+	}
+	if runtime.GOOS == "linux" {
+		want["durable-stream"] += " broker_cpu_us_per_msg driver_cpu_us_per_msg peak_rss_mib other_cores"
+		want["idle"] += " idle_rss_mib"
+	}
+	for _, run := range runs {
+		name := run["workload"].(string)
+		for field := range strings.FieldsSeq(want[name]) {
+			if _, found := run[field].(float64); !found || run["ok"] != true {
+				t.Errorf("no %s in %v", field, run)
+			}
+		}
+		delete(want, name)
+	}
+	if left, _ := os.ReadDir(dir); len(want) > 0 || len(left) > 0 {
+		t.Errorf("did not run %v; left %v", want, left)
+	}
+}
+
+func TestBenchSendsExactlyItsCountAndLeavesOtherQueuesAlone(t *testing.T) {
+	b := serve(t, t.TempDir())
+	b.command("send", "troupe-bench", "mine").exits(0)
+	runs := results(t, b.command("bench", "backlog", "durable-blocking-16", "--count", "333", "--size", "70KiB", "--warmup", "0", "--runs", "2", "--json").exits(0))
+	for _, run := range runs {
+		if len(runs) != 4 || run["messages"] != 333.0 || run["peak_rss_mib"] != nil {
+			t.Errorf("one of %d runs: %v", len(runs), run)
+		}
+	}
+	b.holds("troupe-bench", "mine\n")
+}
+
+func TestABacklogStopsAtItsTimeWhenMemoryIsSpent(t *testing.T) {
+	output := command(t, "bench", "backlog", "--serve-flag=--memory-limit=1MiB", "--time", "200ms", "--warmup", "0").exits(0)
+	wantParts(t, output, "backlog\n", "messages/s", "drain")
+}
+
+func TestBenchFailsWithNoFiguresWhenAMessageIsRefused(t *testing.T) {
+	runs := results(t, command(t, "bench", "--serve-flag=--max-message-size=100", "--json").exits(1, "durable-stream failed: too large"))
+	if len(runs) != 1 || len(runs[0]) != 3 || runs[0]["ok"] != false {
+		t.Errorf("got %v", runs)
+	}
+}
+
+func TestBenchFailsWhenAMessageIsRepeated(t *testing.T) {
+	b := serve(t, t.TempDir())
+	ctx, conn := bounded(t), b.dial()
+	sub, err := conn.Subscribe(ctx, "topic://troupe-bench.*")
+	check(t, err)
+	bench := b.command("bench", "fanout", "--warmup", "0", "--time", "1m").start()
+	d, err := sub.Receive(ctx)
+	check(t, err)
+	check(t, sub.Close(ctx))
+	check(t, conn.Send(ctx, d.Destination, client.Message{Body: d.Body}))
+	bench.exits(1, "message 0 of producer 0 is repeated")
+}
