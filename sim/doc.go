@@ -12,6 +12,7 @@
 //		fmt.Print(small.Script(seed))
 //	}
 //
+// [Scenario.WriteTimeline] shows what happened to one message or actor.
 // [RunScripts] runs scripts as tests. To test an application against a broker
 // with a simulated clock and disk, see package troupetest.
 package sim

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/troupemq/troupe/sim/internal/play"
 )
@@ -52,10 +53,14 @@ func (r Result) Failed() bool { return len(r.Violations) > 0 }
 // Command is the command line that replays the run.
 func (r Result) Command() string {
 	name := r.Scenario
-	if strings.ContainsAny(name, " \t\"'$&()*;<>?[]`|#~") {
+	if strings.ContainsFunc(name, needsQuotes) {
 		name = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 	}
 	return fmt.Sprintf("troupe sim run --scenario %s --seed %d", name, r.Seed)
+}
+
+func needsQuotes(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:+", r) && r != filepath.Separator
 }
 
 // Run performs the scenario, ends every fault, and checks that all drains.
@@ -92,7 +97,7 @@ func RunScripts(t T, pattern string) {
 		t.Errorf("sim: no script matches %q", pattern)
 	}
 	for _, path := range paths {
-		scenario, err := Load(path)
+		scenario, err := Load(asPath(path))
 		if err != nil {
 			t.Errorf("%v", err)
 			continue

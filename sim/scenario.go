@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,6 +22,7 @@ const maxScriptBytes = 1 << 20
 // It is safe for concurrent use.
 type Scenario struct {
 	name, about string
+	text        string // as it was written, since violations name its lines
 	family      *generate.Family
 	script      *script.Script
 	program     *play.Program
@@ -36,7 +38,7 @@ func (s *Scenario) About() string { return s.about }
 func (s *Scenario) Generated() bool { return s.family != nil }
 
 // Script is the text of what runs for seed.
-func (s *Scenario) Script(seed uint64) string { return s.fixed(seed).script.String() }
+func (s *Scenario) Script(seed uint64) string { return s.fixed(seed).text }
 
 // fixed returns the one script that runs for seed.
 func (s *Scenario) fixed(seed uint64) *Scenario {
@@ -50,7 +52,8 @@ func (s *Scenario) fixed(seed uint64) *Scenario {
 	return fixed
 }
 
-// Parse reads a script. An error gives the name and the line.
+// Parse reads a script. Name is the path of its file, for errors, which also
+// give the line, and for [Result.Command].
 func Parse(name string, text []byte) (*Scenario, error) {
 	if len(text) > maxScriptBytes {
 		return nil, fmt.Errorf("%s: a script has at most 1MiB", name)
@@ -59,7 +62,15 @@ func Parse(name string, text []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return parse(name, decoded)
+	return parse(asPath(name), decoded)
+}
+
+// asPath keeps [Load] from taking a file for the shipped scenario of the same name.
+func asPath(name string) string {
+	if slices.ContainsFunc(shipped(), func(s *Scenario) bool { return s.name == name }) {
+		return "./" + name
+	}
+	return name
 }
 
 func parse(name, text string) (*Scenario, error) {
@@ -67,7 +78,11 @@ func parse(name, text string) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compile(parsed)
+	s, err := compile(parsed)
+	if err == nil {
+		s.text = text
+	}
+	return s, err
 }
 
 func compile(s *script.Script) (*Scenario, error) {
@@ -78,7 +93,8 @@ func compile(s *script.Script) (*Scenario, error) {
 	return &Scenario{name: s.Name, about: s.About, script: s, program: program}, nil
 }
 
-// Load returns the scenario of that name among [Scenarios], or else reads the file.
+// Load returns the scenario of that name among [Scenarios], or else reads the
+// file. Write "./crashes" for a file that has such a name.
 func Load(nameOrPath string) (*Scenario, error) {
 	var names []string
 	for _, s := range shipped() {
@@ -121,7 +137,7 @@ var shipped = sync.OnceValue(func() (all []*Scenario) {
 	files, _ := scripts.ReadDir("scenarios")
 	for _, file := range files {
 		text, _ := scripts.ReadFile("scenarios/" + file.Name())
-		s, err := Parse(strings.TrimSuffix(file.Name(), ".txt"), text)
+		s, err := parse(strings.TrimSuffix(file.Name(), ".txt"), strings.ReplaceAll(string(text), "\r\n", "\n"))
 		if err != nil {
 			panic(err)
 		}

@@ -10,6 +10,8 @@ import (
 )
 
 const (
+	// shrunkName is not the original's, whose replay command would run another script.
+	shrunkName = "shrunk.txt"
 	// Any change to a script changes the timing of all that follows, so a
 	// candidate gets several seeds to fail under.
 	shrinkSeeds = 6
@@ -20,8 +22,8 @@ const (
 )
 
 // Shrink returns a short script that fails the same check as the scenario does
-// with seed, and the seed with which it fails. It returns the run's own script
-// if that does not fail.
+// with seed, and the seed with which it fails. Its name is "shrunk.txt". If the
+// run does not fail, Shrink returns the run's own script.
 func (s *Scenario) Shrink(seed uint64) (*Scenario, uint64) {
 	k := shrinker{best: s.fixed(seed), seed: seed}
 	result := k.best.Run(seed)
@@ -40,7 +42,7 @@ func (s *Scenario) Shrink(seed uint64) (*Scenario, uint64) {
 	// Parsed afresh, its line numbers are those of its own text.
 	shrunk := *k.best.script
 	shrunk.About = fmt.Sprintf("Fails the check %q with --seed %d.", k.check, k.seed)
-	final, err := parse(s.name, shrunk.String())
+	final, err := parse(shrunkName, shrunk.String())
 	if err != nil {
 		panic(fmt.Sprintf("sim: shrinking gave a bad script: %v", err))
 	}

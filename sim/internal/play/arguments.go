@@ -1,21 +1,29 @@
 package play
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/troupemq/troupe/mgmt/config"
+	"github.com/troupemq/troupe/sim/internal/check"
 	"github.com/troupemq/troupe/sim/internal/script"
 )
 
 // Bounds that keep a script from asking for more than a run can hold.
 const (
 	maxCount     = 1_000_000
-	maxSizeBytes = 1 << 30
+	maxSizeBytes = 256 << 20
+	// maxSentBytes is for a whole script, since the checkers keep every body.
+	maxSentBytes = 4 << 30
 	maxDuration  = 100 * 365 * 24 * time.Hour
+	// maxAdvance is for a whole script too. Heartbeats make even idle time cost events.
+	maxAdvance = 31 * 24 * time.Hour
 )
 
 // arguments hands a word the tokens of its step. After a mistake it returns
@@ -28,6 +36,28 @@ type arguments struct {
 	options []string // that the word has asked for
 	line    int
 	problem string
+}
+
+var (
+	endsInNumber = regexp.MustCompile(`(^-?|\.\.)[0-9.]+$`)
+	isUnit       = regexp.MustCompile(`^(?i:[kmg]i?b?|b|[nuµm]?s|h)(\.\..+)?$`)
+)
+
+// joinUnits returns the step's tokens with "10 MB" or "5 ms" as one.
+func joinUnits(word *Word, tokens []script.Token) (joined []script.Token) {
+	// Elsewhere, an argument that looks like a number or a unit is a name.
+	_, usage, _ := strings.Cut(word.Usage, " ")
+	measures := usage == "TIME" || usage == "SIZE" || strings.HasPrefix(usage, "[-]TIME")
+	for _, t := range tokens {
+		if n := len(joined); n > 0 && t.Key == "" && !t.Quoted && isUnit.MatchString(t.Text) {
+			if last := &joined[n-1]; (measures || last.Key != "") && endsInNumber.MatchString(last.Text) {
+				last.Text += t.Text
+				continue
+			}
+		}
+		joined = append(joined, t)
+	}
+	return joined
 }
 
 func (a *arguments) fail(format string, args ...any) {
@@ -52,6 +82,15 @@ func (a *arguments) optional(fallback string) string {
 		return token.Text
 	}
 	return fallback
+}
+
+// quoted returns the next argument, if any. Without quotes, it may be a mistyped flag.
+func (a *arguments) quoted(what string) string {
+	token, ok := a.remove(func(t script.Token) bool { return t.Key == "" })
+	if nearest := suggest(token.Text, a.options); ok && !token.Quoted {
+		a.fail("%s goes in quotes, as in %.40q%s", what, token.Text, nearest)
+	}
+	return token.Text
 }
 
 func (a *arguments) required(what string) string {
@@ -123,7 +162,7 @@ func (a *arguments) parseBytes(what, text string) int64 {
 	}
 	n, err := config.ParseSize(text)
 	if err != nil || n > maxSizeBytes {
-		a.fail("%s must be a size of up to 1GiB, such as 512 or 64KiB, not %.40q", what, text)
+		a.fail("%s must be a size of up to 256MiB, such as 512 or 64KiB, not %.40q", what, text)
 		return 0
 	}
 	return n
@@ -154,6 +193,24 @@ func (a *arguments) parseDuration(what, text string) time.Duration {
 	return d
 }
 
+// slowestDelay keeps even the longest draw within reach of the final drain.
+const slowestDelay = time.Second
+
+func (a *arguments) parseDelay(what, text string) time.Duration {
+	d := a.parseDuration(what, text)
+	if d > slowestDelay {
+		a.fail("%s may be %v at most: it is a typical delay, and is now and then fifty times as long", what, slowestDelay)
+	}
+	return d
+}
+
+// sends counts a step's messages against the script's bound.
+func (a *arguments) sends(count int, sizeBytes int64) {
+	if a.sentBytes += int64(count) * (sizeBytes + check.OverheadBytes); a.sentBytes > maxSentBytes {
+		a.fail("a script may send 4GiB at most; lower count or size")
+	}
+}
+
 // broker returns the index of the broker that at= names, or else of the first.
 func (a *arguments) broker() int {
 	return slices.Index(a.brokers, a.oneOf("broker", a.text("at", a.brokers[0]), a.brokers))
@@ -165,7 +222,7 @@ func (a *arguments) machines() []string { return slices.Concat(a.brokers, a.clie
 func (a *arguments) introduce(list *[]string, name string) {
 	if slices.Contains(slices.Concat(a.machines(), a.producers, a.consumers), name) {
 		a.fail("the name %.40q is taken", name)
-	} else if name == "" || strings.ContainsAny(name, " :\t") {
+	} else if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == ':' || r == ' ' || !unicode.IsPrint(r) }) {
 		a.fail("%.40q is not a name: it must be one word with no colon", name)
 	}
 	*list = append(*list, name)
@@ -180,8 +237,10 @@ func (a *arguments) rejectRest() {
 		a.fail("%.60v is repeated, or takes no value; write %s", extra, a.word.Usage)
 	case slices.Contains(a.options, extra.Key):
 		a.fail("%s= is given twice", extra.Key)
+	case extra.Key == "at" && slices.Contains(a.options, "as"):
+		a.fail("a client talks to one broker; write \"client NAME at=%.40s\" above, and as=NAME here", extra.Text)
 	case extra.Key != "":
-		a.fail("unknown option %.40q%s", extra.Key, suggest(extra.Key, a.options))
+		a.fail("unknown option %.40q%s", extra.Key, cmp.Or(suggest(extra.Key, a.options), "; write "+a.word.Usage))
 	default:
 		a.fail("%.60v is one argument too many; write %s", extra, a.word.Usage)
 	}
@@ -205,6 +264,9 @@ func (a *arguments) expectation() func(string) bool {
 			most = least
 		}
 		low, high := a.parseCount("the expectation", least, maxCount), a.parseCount("the expectation", most, maxCount)
+		if low > high {
+			a.fail("the expectation must go from the smaller number to the larger")
+		}
 		return func(result string) bool {
 			n, _ := strconv.Atoi(result)
 			return low <= n && n <= high

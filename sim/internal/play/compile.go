@@ -3,6 +3,7 @@ package play
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/troupemq/troupe/mgmt/textfile"
 	"github.com/troupemq/troupe/sim/internal/check"
@@ -33,11 +34,15 @@ func (s step) perform(p *play) {
 	}
 }
 
-// cast is the names that the steps so far have introduced.
+// cast is what the steps so far have introduced.
 type cast struct {
 	brokers, clients, producers, consumers []string
 	// scripted are the clients that steps speak for.
 	scripted []string
+
+	// What the steps so far add up to.
+	sentBytes int64
+	advanced  time.Duration
 }
 
 const defaultBroker = "broker"
@@ -71,7 +76,7 @@ func Compile(s *script.Script) (*Program, error) {
 }
 
 func compileStep(name string, word *Word, source script.Step, names *cast) (step, error) {
-	args := &arguments{cast: names, word: word, step: source, line: source.Line, left: slices.Clone(source.Tokens)}
+	args := &arguments{cast: names, word: word, step: source, line: source.Line, left: joinUnits(word, source.Tokens)}
 	compiled := step{Step: source, act: word.compile(args)}
 	args.rejectRest()
 	if source.Expect != nil && args.problem == "" {

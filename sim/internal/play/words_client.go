@@ -55,10 +55,10 @@ func (c *client) consumerFor(source string) *consumer {
 
 func compileSend(a *arguments) action {
 	transient, poison, nowait := a.flag("transient"), a.flag("poison"), a.flag("nowait")
-	destination, text := a.required("a destination"), a.optional("")
+	destination, text := a.required("a destination"), a.quoted("a body")
 	size, count, speaker := a.bytes("size", 0), a.count("count", 1), a.speaker()
-	if int64(count)*size > 4*maxSizeBytes {
-		a.fail("count times size may be 4GiB at most")
+	if a.sends(count, max(size, int64(len(text)))); count == 0 {
+		a.fail("count must be above 0")
 	}
 	return func(p *play) string {
 		r := speaker(p).producerFor(destination)

@@ -94,16 +94,7 @@ func compileFullDisk(a *arguments) action {
 	})
 }
 
-// slowestDelay keeps even the longest draw within reach of the final drain.
-const slowestDelay = time.Second
-
-func (a *arguments) delay() time.Duration {
-	d := a.parseDuration("the time", a.required("a time"))
-	if d > slowestDelay {
-		a.fail("the typical delay may be %v at most, and is now and then fifty times that", slowestDelay)
-	}
-	return d
-}
+func (a *arguments) delay() time.Duration { return a.parseDelay("the time", a.required("a time")) }
 
 func compileSlowDisk(a *arguments) action {
 	d := a.delay()

@@ -6,11 +6,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/mgmt/config"
 	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/sim/internal/script"
 	"github.com/troupemq/troupe/sim/internal/world"
 	"github.com/troupemq/troupe/wire/clientcore"
 )
@@ -24,13 +26,16 @@ const (
 
 func compileBroker(a *arguments) action {
 	name := a.optional(defaultBroker)
+	if name == defaultBroker && slices.Contains(a.brokers, name) {
+		a.fail("there is one already; put this step before all others, or give a second broker a name")
+	}
 	a.introduce(&a.brokers, name)
 	setup := brokerSetup{segmentBytes: a.bytes("segment", defaultSegmentBytes), batchBytes: a.bytes("batch", defaultBatchBytes)}
 	if setup.segmentBytes < 4*journal.BlockBytes || setup.batchBytes < journal.BlockBytes {
 		a.fail("a segment has at least 16KiB, and a batch 4KiB")
 	}
 
-	file, err := config.Parse(strings.Repeat("\n", max(0, a.step.BlockLine-1)) + a.step.Block)
+	file, err := config.Parse(strings.Repeat("\n", max(0, a.step.BlockLine-1)) + unindent(a.step.Block))
 	if err != nil && a.problem == "" {
 		place, problem, _ := strings.Cut(err.Error(), " ")
 		line, _, _ := strings.Cut(place, ":")
@@ -52,6 +57,12 @@ func compileBroker(a *arguments) action {
 		a.fail("%v", err)
 	}
 	return effect(func(p *play) { p.addBroker(name, setup) })
+}
+
+// unindent removes the first line's indent from all, since it may be a tab, which YAML refuses.
+func unindent(block string) string {
+	indent := block[:len(block)-len(strings.TrimLeftFunc(block, unicode.IsSpace))]
+	return strings.ReplaceAll(strings.TrimPrefix(block, indent), "\n"+indent, "\n")
 }
 
 func compileWorld(a *arguments) action {
@@ -79,6 +90,9 @@ func compileClient(a *arguments) action {
 
 func compileAdvance(a *arguments) action {
 	d := a.parseDuration("the time", a.required("a time"))
+	if a.advanced += d; a.advanced > maxAdvance {
+		a.fail("a script may advance by 744h, which is 31 days, at most; clock-jump moves the calendar further")
+	}
 	return effect(func(p *play) { p.run(d, nil) })
 }
 
@@ -89,6 +103,9 @@ func (a *arguments) host(roles *[]string, name string) func(*play) *client {
 	if on == "" {
 		a.clients = append(a.clients, name)
 		return func(p *play) *client { return p.newClient(name, p.brokers[broker], false) }
+	}
+	if slices.ContainsFunc(a.step.Tokens, func(t script.Token) bool { return t.Key == "at" }) {
+		a.fail("on= shares a connection, and so its broker; leave out at=")
 	}
 	var running []string
 	for _, client := range a.clients {
@@ -104,10 +121,8 @@ func compileProducer(a *arguments) action {
 	name, destination := a.required("a name"), a.required("a destination")
 	host, count, size := a.host(&a.producers, name), a.count("count", 100), a.span("size", "16..256")
 	settings := clientcore.ProducerConfig{WindowMessages: a.count("window", 0), WindowBytes: a.bytes("window-bytes", 0), MaxRate: float64(a.count("rate", 0))}
-	pause, transient, poisonAt := a.duration("pause", 0), a.percent("transient"), a.count("poison", 0)
-	if int64(count)*size.most > 4*maxSizeBytes {
-		a.fail("count times size may be 4GiB at most")
-	}
+	pause, transient, poisonAt := a.parseDelay("pause", a.text("pause", "0")), a.percent("transient"), a.count("poison", 0)
+	a.sends(count, size.most)
 	return effect(func(p *play) {
 		r := &producer{client: host(p), name: name, destination: destination, config: settings, pause: pause, left: count}
 		r.supply = func() *check.Message {
@@ -127,7 +142,7 @@ func compileConsumer(a *arguments) action {
 	name, source := a.required("a name"), a.required("a source")
 	host := a.host(&a.consumers, name)
 	settings.PrefetchMessages, settings.PrefetchBytes, settings.MaxRate = a.count("prefetch", 100), a.bytes("prefetch-bytes", 0), float64(a.count("rate", 0))
-	ways := habit{keepPercent: a.percent("keep"), work: a.duration("work", 0), patience: a.duration("patience", 0), stay: a.count("stay", 0)}
+	ways := habit{keepPercent: a.percent("keep"), work: a.parseDelay("work", a.text("work", "0")), patience: a.duration("patience", 0), stay: a.count("stay", 0)}
 	switch batch := max(1, a.count("batch", 1)); a.choice("ack", "individual", "cumulative", "auto") {
 	case "cumulative":
 		ways.every = batch
