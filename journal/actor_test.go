@@ -144,17 +144,73 @@ func TestASteadyFlowRecyclesSegmentsAndCarriesTheTable(t *testing.T) {
 	}
 }
 
-func TestATableOfManySegmentsComesToRest(t *testing.T) {
-	r := startedRig(t)
-	for round := range 3 {
-		for i := range 40 {
-			r.post(&journal.Append{Entries: []journal.Entry{{Key: fmt.Sprint(i), Value: payload(uint64(round), 4100)}}})
-		}
-		r.rest()
+func (r *rig) fillTable(entries, valueBytes int) {
+	for i := range entries {
+		r.post(&journal.Append{Entries: []journal.Entry{{Key: fmt.Sprint(i), Value: payload(1, valueBytes)}}})
 	}
+	r.rest()
+}
+
+func TestCarryingTheTableNeverFeedsItself(t *testing.T) {
+	r := startedRig(t)
+	r.fillTable(10, 16300) // Each fills just under half of a segment, and no two fit in one.
 	must(t, r.open())
-	if len(r.log.Table()) != 40 {
+	if len(r.log.Table()) != 10 {
 		t.Errorf("%d entries", len(r.log.Table()))
+	}
+}
+
+func TestALargeTableIsNotCarriedForLittleGain(t *testing.T) {
+	r := startedRig(t)
+	r.fillTable(80, 3900)
+	before := r.drive.Stats().BytesWritten
+	for range 40 {
+		r.pass(3900)
+		r.advance(10 * time.Millisecond)
+	}
+	if written := r.drive.Stats().BytesWritten - before; written > 2*40*block {
+		t.Errorf("%d bytes written for 40 blocks", written)
+	}
+}
+
+func TestASegmentOutlivesTheUnsyncedReplacementOfItsEntry(t *testing.T) {
+	r := startedRig(t)
+	r.fillTable(1, 10)
+	r.store(9, 3000)
+	r.post(&journal.Append{Release: journal.Release{Holder: forever, Below: 10}, Records: []journal.Record{{}}})
+	r.post(&journal.Append{Entries: []journal.Entry{{Key: "0", Value: []byte("new")}}, Lazy: true})
+	r.settle()
+	r.drive.PowerLoss()
+	must(t, r.open())
+	if len(r.log.Table()) != 1 {
+		t.Errorf("table %v", r.log.Table())
+	}
+}
+
+func TestAReplayComesInBoundedStretches(t *testing.T) {
+	r := newRig(t, 1, journal.Options{})
+	r.restart()
+	r.store(20, 300_000)
+	r.post(&journal.Replay{Holder: forever, To: r})
+	for range 20 {
+		r.post(journal.ReplayNext{Holder: forever})
+	}
+	r.settle()
+	var got []journal.Stored
+	for _, message := range r.inbox[1:] {
+		records := message.(journal.Replayed).Records
+		if got = append(got, records...); len(records) > 7 {
+			t.Errorf("a stretch of %d records", len(records))
+		}
+	}
+	sameRecords(t, got, r.appended)
+}
+
+func TestAnOversizedRecordIsNeverWritten(t *testing.T) {
+	r := startedRig(t)
+	r.post(held(1, make([]byte, journal.MaxRecordBytes+1)))
+	if r.expect(0, 0); r.cause == nil || !strings.Contains(r.cause.Error(), "limit") {
+		t.Errorf("cause: %v", r.cause)
 	}
 }
 

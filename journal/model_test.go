@@ -394,7 +394,7 @@ func checkRot(r, sound *rig, file string, offset int64) {
 	})
 	sameRecords(t, saved.recovered, want)
 	lost := int64(len(sound.recovered) - len(want))
-	if lost > 1 || lost != report.LostRecords || saved.log.NextID() != sound.log.NextID() {
+	if lost > 1 || lost != report.LostRecords || saved.log.NextID() < sound.log.NextID() {
 		t.Fatalf("salvage lost %d records and reported %d; next ID %d, want %d", lost, report.LostRecords, saved.log.NextID(), sound.log.NextID())
 	}
 	if (err == nil || lost == 1) && !slices.EqualFunc(saved.log.Table(), sound.log.Table(), sameEntry) {

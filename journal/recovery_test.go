@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/troupemq/troupe/journal"
@@ -49,6 +50,7 @@ func TestRecoveryCases(t *testing.T) {
 		{"blocks zeroed", closed, func(r *rig) { r.drive.Overwrite(segmentFile(2), block, make([]byte, 3*block)) }, segmentFile(2), block, 19},
 		{"first segment deleted", closed, remove(segmentFile(1)), segmentFile(1), 0, 14},
 		{"middle segment deleted", closed, remove(segmentFile(2)), segmentFile(2), 0, 14},
+		{"two segments deleted", closed, both(remove(segmentFile(1)), remove(segmentFile(2))), segmentFile(1), 0, 6},
 		{"last segment deleted", closed, remove(segmentFile(3)), segmentFile(3), 0, 16},
 		{"last segment deleted after a kill", killed, remove(segmentFile(3)), segmentFile(3), 0, 16},
 		{"first segment emptied", closed, cut(segmentFile(1), 0), segmentFile(1), 0, 14},
@@ -88,7 +90,7 @@ func TestRecoveryCases(t *testing.T) {
 					t.Error("a file was changed")
 				}
 				r.appended = damaged.appended
-				if !strings.Contains(c.name, "after a kill") && r.log.NextID() != 23 {
+				if r.log.NextID() < 23 {
 					t.Errorf("next ID after salvage: %d", r.log.NextID())
 				}
 			}
@@ -106,6 +108,34 @@ func TestRecoveryCases(t *testing.T) {
 			r.restart()
 			sameRecords(t, r.recovered, r.appended)
 		})
+	}
+}
+
+func TestOpenRepairsEitherCopyOfTheManifest(t *testing.T) {
+	r := threeSegments(t)
+	for _, offset := range []int64{20, block + 20, 20} {
+		r.drive.FlipBit(manifestFile, offset, 0)
+		must(t, r.open())
+	}
+	sameRecords(t, r.recovered, r.appended)
+}
+
+// badBlock is a Disk that cannot read the second block of the first segment.
+type badBlock struct{ journal.Disk }
+
+func (d badBlock) Do(op journal.Op) error {
+	if op.Kind == journal.OpRead && op.File == segmentFile(1) && op.Offset <= block && op.Offset+int64(len(op.Data)) > block {
+		return syscall.EIO
+	}
+	return d.Disk.Do(op)
+}
+
+func TestCheckReadsAroundABadBlock(t *testing.T) {
+	r := threeSegments(t)
+	r.close()
+	report, err := journal.CheckDisk(badBlock{r.drive.Open(nil)})
+	if err != nil || report.Records != 21 || len(report.Damage) != 1 || report.Damage[0].Offset != block {
+		t.Errorf("%+v, %v", report, err)
 	}
 }
 

@@ -2,6 +2,10 @@ package journal
 
 import "fmt"
 
+// skippedIDs is the gap left after a damaged journal, whose last records may be
+// lost without a trace of their IDs.
+const skippedIDs = 1 << 32
+
 // SalvageDisk is [Salvage] for any two Disks. o is for the new journal.
 func SalvageDisk(from, into Disk, o Options) (Report, error) {
 	s, err := newInspector(from)
@@ -25,6 +29,9 @@ func SalvageDisk(from, into Disk, o Options) (Report, error) {
 		return s.report, err
 	}
 	c.at.id = max(c.at.id, s.at.id)
+	if len(s.report.Damage) > 0 {
+		c.at.id += skippedIDs
+	}
 	// The manifest comes last, so that Open refuses a copy that was interrupted.
 	return s.report, createManifest(into, manifest{salt: c.salt, epoch: max(s.manifest.epoch, s.epoch), start: origin, seal: c.at})
 }
