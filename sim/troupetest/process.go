@@ -1,0 +1,114 @@
+package troupetest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/client"
+	"github.com/troupemq/troupe/wire/native"
+)
+
+const (
+	// heartbeat is the longest that clients accept. At the usual few seconds, a
+	// month would cost a million timers for each connection.
+	heartbeat = time.Hour
+	// segmentBytes keeps recovery, which reads a segment's unused end, quick.
+	segmentBytes = 256 << 10
+
+	defaultMaxMessageBytes = 100 << 20
+)
+
+// boot recovers a broker from the drive.
+func (b *Broker) boot() error {
+	world := troupe.World{
+		Env:  supervision.Env{Clock: b.clock, Scheduler: b.loop, Random: b.random, Logger: b.newLogger(), Observer: b.observer},
+		Disk: fillableDisk{b.drive.Open(nil), &b.full}, SegmentBytes: segmentBytes, Version: troupe.Version(),
+	}
+	assembly, err := troupe.Assemble(context.Background(), b.config, world, b.stopped)
+	if err != nil {
+		b.halt(fmt.Errorf("%w: it did not start: %s", client.ErrShuttingDown, err.Error()))
+		return err
+	}
+	// This is the server that Assemble makes, but for the heartbeat.
+	assembly.Server = native.NewServer(native.ServerConfig{
+		Core: assembly.Actors, Clock: world.Clock, Logger: world.Logger, Version: world.Version, Heartbeat: heartbeat,
+		MaxMessageBytes: min(cmp.Or(b.config.MaxMessageSize, defaultMaxMessageBytes), b.config.MemoryLimit-actors.OverheadBytes),
+	})
+	b.assembly, b.downErr, b.stopping = assembly, nil, false
+	b.listen()
+	return nil
+}
+
+func (b *Broker) reboot() {
+	if err := b.boot(); err != nil {
+		b.t.Errorf("troupetest: the broker did not start again: %v", err)
+	}
+}
+
+func (b *Broker) listen() { b.network = newNetwork(b.loop, b.clock, b.assembly.Server.Accept) }
+
+// halt ends the broker's process at once, and gives its clients the reason.
+func (b *Broker) halt(reason error) {
+	if b.network != nil {
+		b.network.cut(reason)
+	}
+	b.loop.dropTurns()
+	b.clock.dropTimers()
+	b.drive.Crash()
+	b.assembly, b.network, b.downErr = nil, nil, reason
+}
+
+// shutDown does what troupe.Broker.Close does.
+func (b *Broker) shutDown() {
+	if b.assembly == nil {
+		return
+	}
+	b.stopping = true
+	b.assembly.Server.Shutdown(b.assembly.Actors.Stop)
+	if b.loop.drain(); b.assembly != nil {
+		b.t.Errorf("troupetest: the broker did not finish stopping")
+		b.halt(client.ErrShuttingDown)
+	}
+}
+
+// stopped is called in the last turn of the broker's actors.
+func (b *Broker) stopped(cause error) {
+	switch {
+	case b.full && errors.Is(cause, journal.ErrFull):
+		b.halt(errDiskFull)
+	case b.stopping && cause == nil:
+		b.halt(client.ErrShuttingDown)
+	default:
+		b.t.Errorf("troupetest: the broker stopped by itself: %v", cause)
+		b.halt(fmt.Errorf("%w: it stopped by itself, and the test's log has the cause", client.ErrShuttingDown))
+	}
+}
+
+func (b *Broker) newLogger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(testLog{b.t}, &slog.HandlerOptions{
+		Level: slog.LevelWarn,
+		ReplaceAttr: func(groups []string, attr slog.Attr) slog.Attr {
+			if len(groups) == 0 && attr.Key == slog.TimeKey {
+				return slog.Time(slog.TimeKey, b.clock.Now())
+			}
+			return attr
+		},
+	}))
+}
+
+type testLog struct{ t testing.TB }
+
+func (l testLog) Write(line []byte) (int, error) {
+	l.t.Log(strings.TrimSuffix(string(line), "\n"))
+	return len(line), nil
+}
