@@ -100,6 +100,7 @@ func TestAcksThatWaitForTime(t *testing.T) {
 		"unconfirmed, restart":   {options: unconfirmed, clean: true},
 		"lazy, too early":        {options: lazy, wait: 99 * time.Millisecond, want: []string{"a"}},
 		"lazy, in time":          {options: lazy, wait: 100 * time.Millisecond},
+		"lazy and unconfirmed":   {options: append(lazy, client.UnconfirmedAcks()), wait: 103 * time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t)
