@@ -35,7 +35,7 @@ func TestAFileReadsAlikeHoweverItWasSaved(t *testing.T) {
 	for _, unit := range utf16.Encode([]rune(windows)) {
 		wide = binary.LittleEndian.AppendUint16(wide, unit)
 	}
-	for _, text := range []string{sample, windows, string(wide), "%YAML 1.2\n---\n" + sample + "...\n", "# top\n---\n" + sample + "---\n"} {
+	for _, text := range []string{sample, windows, string(wide), "%YAML 1.2\n---\n" + sample + "...\n", "---\n# top\n---\n" + sample + "---\n"} {
 		wantConfig(t, want, sampleVariables, "--config", writeFile(t, text))
 	}
 }
@@ -76,6 +76,8 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{"- data", `:1: expected lines of "key: value", found a list`},
 		{"data: a\n---\nhttp: b:1", ":3: a second document"},
 		{"data: a\nhttp: \"b", ":2: not valid YAML"},
+		{"data: a\n---\n---\nhttp: b:1", ":4: a second document"},
+		{"data:\u00A0a\nhttp: b:1", "line 1 has a no-break space"},
 		{"data: !!binary YQ==", `:1: the tag "!!binary"`},
 		{"data: &a [*a]", `:1: no anchor "a"`},
 		{"settings:\n  match: a", ":2: settings: expected a list"},
@@ -118,7 +120,8 @@ func TestLimits(t *testing.T) {
 		{"k: &a0 x\n" + repeatf(80, func(i int) string { return fmt.Sprintf("k%d: &a%d [*a%[1]d, *a%[1]d]\n", i, i+1) }), "more than 16 MiB"},
 		{"data: " + strings.Repeat("${BIG}", 20), "more than 16 MiB"},
 		{strings.Repeat("a: 1\n", 2000), "more than 1000 keys"},
-		{strings.Repeat("a", 2000) + ": 1", "more than 1024 bytes"},
+		{strings.Repeat("a", 2000) + ": 1", "more than 64 bytes"},
+		{strings.Repeat("-\n", 60_000), "more than 50000 keys, values"},
 		{strings.Repeat("#", maxFileBytes+1), "limit of 1.0 MiB"},
 	} {
 		_, err := load(variables{"BIG": strings.Repeat("x", 1<<20)}, "--config", writeFile(t, c.text))

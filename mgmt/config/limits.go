@@ -10,19 +10,22 @@ const (
 	maxNesting       = 100
 	maxExpandedBytes = 16 << 20
 	maxBlockKeys     = 1000
-	maxKeyBytes      = 1024
+	maxKeyBytes      = 64
+	maxTokens        = 50_000
 )
 
 var (
 	errNesting   = fmt.Errorf("nested more than %d deep; check the brackets and the indentation", maxNesting)
 	errExpansion = fmt.Errorf("aliases and variables expand to more than %d MiB; use fewer", maxExpandedBytes>>20)
 	errManyKeys  = fmt.Errorf("more than %d keys side by side; is it the right file?", maxBlockKeys)
+	errTokens    = fmt.Errorf("more than %d keys, values and marks of syntax; is it the right file?", maxTokens)
 	errLongKey   = fmt.Errorf("a key of more than %d bytes; is it the right file?", maxKeyBytes)
 )
 
 // checkShape refuses what would keep the parser busy for minutes: its time and
-// memory grow with the square of the nesting, of the keys in one block, and of
-// a key's length. This may underrate the nesting; node.count is exact.
+// memory grow with the square of the nesting, of the keys in one block and of
+// the empty values, and each value holds a copy of all the keys above it.
+// This may underrate the nesting; node.count is exact.
 func checkShape(tokens token.Tokens) error {
 	var shape shape
 	for _, current := range tokens {
@@ -34,20 +37,25 @@ func checkShape(tokens token.Tokens) error {
 }
 
 type shape struct {
-	brackets int
-	blocks   []block // those that are open, from the left
+	tokens, brackets int
+	blocks           []block // those that are open, from the left
 }
 
 type block struct{ column, keys int }
 
 func (s *shape) step(current *token.Token) error {
+	if s.tokens++; s.tokens > maxTokens {
+		return errTokens
+	}
 	switch current.Type {
 	case token.SequenceStartType, token.MappingStartType:
 		s.brackets++
 	case token.SequenceEndType, token.MappingEndType:
 		s.brackets = max(s.brackets-1, 0)
-	case token.SequenceEntryType, token.MappingKeyType:
+	case token.SequenceEntryType:
 		s.enter(current.Position.Column)
+	case token.MappingKeyType:
+		s.enter(current.Position.Column).keys++
 	case token.MappingValueType:
 		key := current.Prev
 		if key == nil {
@@ -56,14 +64,12 @@ func (s *shape) step(current *token.Token) error {
 		if len(key.Value) > maxKeyBytes {
 			return errLongKey
 		}
-		if s.brackets > 0 {
-			break
+		if s.brackets == 0 {
+			s.enter(key.Position.Column).keys++
 		}
-		block := s.enter(key.Position.Column)
-		if block.keys++; block.keys > maxBlockKeys {
-			return errManyKeys
-		}
-	default:
+	}
+	if len(s.blocks) > 0 && s.blocks[len(s.blocks)-1].keys > maxBlockKeys {
+		return errManyKeys
 	}
 	if s.brackets+len(s.blocks) > maxNesting {
 		return errNesting

@@ -3,11 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 )
 
 // parseYAML returns the one document of text. Its errors start with a line number.
@@ -17,23 +19,37 @@ func parseYAML(text string, env Environment) (*node, error) {
 		return nil, err
 	}
 	builder := treeBuilder{env: env, anchors: map[string]*node{}}
-	root := &node{kind: scalar, line: 1}
-	for _, document := range file.Docs {
-		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
-			continue
-		}
-		if !root.empty() {
-			return nil, atLine(lineOf(document.Body), errors.New("a second document starts here; remove the --- above it"))
-		}
-		if root, err = builder.build(document.Body); err != nil {
-			return nil, err
+	if len(file.Docs) == 0 {
+		return builder.build(nil)
+	}
+	return builder.build(file.Docs[0].Body)
+}
+
+// onlyDocument strips the markers and directives around the one document that
+// has content. The parser would silently drop whatever follows an empty one.
+func onlyDocument(tokens token.Tokens) (content token.Tokens, err error) {
+	directiveLine, ended := 0, false
+	for _, current := range tokens {
+		switch line := current.Position.Line; {
+		case current.Type == token.CommentType, line == directiveLine:
+		case current.Type == token.DirectiveType && len(content) == 0:
+			directiveLine = line
+		case current.Type == token.DocumentHeaderType, current.Type == token.DocumentEndType:
+			ended = len(content) > 0
+		case ended:
+			return nil, atLine(line, errors.New("a second document starts here; remove the --- or ... above it"))
+		default:
+			content = append(content, current)
 		}
 	}
-	return root, nil
+	return content, nil
 }
 
 func parseSyntax(text string) (*ast.File, error) {
-	tokens := lexer.Tokenize(text)
+	tokens, err := onlyDocument(lexer.Tokenize(text))
+	if err != nil {
+		return nil, err
+	}
 	if err := checkShape(tokens); err != nil {
 		return nil, err
 	}
@@ -42,17 +58,24 @@ func parseSyntax(text string) (*ast.File, error) {
 	if err == nil {
 		return file, nil
 	}
+	if before, _, found := strings.Cut(text, "\u00A0"); found {
+		return nil, fmt.Errorf("%w; line %d has a no-break space, which YAML does not take for a space", syntaxError(err), strings.Count(before, "\n")+1)
+	}
+	return nil, syntaxError(err)
+}
+
+func syntaxError(err error) error {
 	line, message := 1, err.Error()
 	// The library's own text quotes nearby lines, which may hold secrets.
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		line, message = syntax.GetToken().Position.Line, syntax.GetMessage()
 	}
-	return nil, atLine(line, fmt.Errorf("not valid YAML: %.200s; indent with spaces, and quote a value that has any of *#:[]{},", showBraces.Replace(message)))
+	return atLine(line, fmt.Errorf("not valid YAML: %.200s; indent with spaces, and quote a value that has any of *#:[]{} or a comma", showBraces.Replace(message)))
 }
 
 func lineOf(source ast.Node) int {
-	if token := source.GetToken(); token != nil && token.Position != nil {
-		return token.Position.Line
+	if first := source.GetToken(); first != nil && first.Position != nil {
+		return first.Position.Line
 	}
 	return 1
 }
