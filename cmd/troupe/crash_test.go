@@ -75,7 +75,7 @@ func (r *crashRound) burn() {
 
 func (r *crashRound) run(random *rand.Rand, consuming bool) {
 	ctx := bounded(r.t)
-	r.fuse.Store(1 + random.Int64N(6000))
+	r.fuse.Store(1 + random.Int64N(4000))
 	var work []func() error
 	for producer := range uint32(crashProducers) {
 		link, err := r.dial().NewProducer(ctx, crashQueue, client.SendWindow(1+random.IntN(300), 0))

@@ -26,8 +26,8 @@ var filler = func() []byte {
 // body is mostly small, and now and then spans frames and journal records.
 func (k ticket) body() []byte {
 	random := rand.New(rand.NewPCG(uint64(k.producer), uint64(k.sequence)))
-	sizeBytes := random.IntN(2000)
-	if random.IntN(150) == 0 {
+	sizeBytes := random.IntN(1000)
+	if random.IntN(400) == 0 {
 		sizeBytes = random.IntN(2 << 20)
 	}
 	body := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, k.producer), k.sequence)

@@ -86,10 +86,13 @@ func TestAnInterruptEndsAReceiveWhoseOutputIsStuck(t *testing.T) {
 	b.holds("q", large)
 }
 
-func TestAnInterruptedSendFails(t *testing.T) {
+func TestAnInterruptedSendReportsEvenIfTheSignalEchoes(t *testing.T) {
 	t.Parallel()
 	send := slowPipe(serve(t, t.TempDir()))
-	check(t, send.Process.Signal(os.Interrupt))
+	// Signals that come too close together merge, so it takes many to be sure of a repeat.
+	for range 1000 {
+		check(t, send.Process.Signal(os.Interrupt))
+	}
 	send.exits(1, "interrupted", "confirmed: 1")
 }
 

@@ -77,6 +77,10 @@ func (r *LineReader) readLong(start []byte) ([]byte, error) {
 	// The last byte may be the CR of the ending.
 	for int64(len(r.long))-1 <= r.limitBytes {
 		part, err := r.in.ReadSlice('\n')
+		if len(r.long)+len(part) > cap(r.long) {
+			// Left to append, it would grow by quarters and leave four times its size as garbage.
+			r.long = append(make([]byte, 0, min(4*int64(len(r.long)), r.limitBytes+1)+bufferBytes), r.long...)
+		}
 		r.long = append(r.long, part...)
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			return r.long, err

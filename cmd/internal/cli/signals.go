@@ -11,6 +11,10 @@ import (
 
 var errInterrupted = errors.New("interrupted")
 
+// echoPeriod is how soon a repeated signal still counts as the first.
+// timeout(1), for one, signals both its child and the child's process group.
+const echoPeriod = 250 * time.Millisecond
+
 // interruptible returns a context that SIGINT or SIGTERM ends with the cause
 // errInterrupted. A second signal ends the process at once.
 func interruptible(parent context.Context) context.Context {
@@ -20,10 +24,14 @@ func interruptible(parent context.Context) context.Context {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		<-signals
+		first := <-signals
+		firstCame := time.Now()
 		cancel(errInterrupted)
-		<-signals
-		os.Exit(statusFailure)
+		for next := range signals {
+			if next != first || time.Since(firstCame) > echoPeriod {
+				os.Exit(statusFailure)
+			}
+		}
 	}()
 	return ctx
 }
