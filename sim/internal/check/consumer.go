@@ -77,8 +77,12 @@ func (l *Ledger) Consuming(source string, prefetchMessages int, prefetchBytes in
 	if pattern, c.queue = l.resolve(source); c.queue == nil {
 		c.queue = l.addQueue(source, pattern, false)
 	}
+	c.queue.links++
 	return c
 }
+
+// Refused notes that the source is of a bad name or kind.
+func (c *Consumer) Refused() { c.ledger.refused(c.queue) }
 
 // Opened notes that the queue or subscription exists.
 func (c *Consumer) Opened() { c.queue.exists = min(c.queue.exists, c.ledger.Now()) }
@@ -132,16 +136,35 @@ func (c *Consumer) copyOf(m *Message, id uint64) *messageCopy {
 	fresh := m.copyIn(q)
 	fresh.id = id
 	if deadLetter {
-		c.ledger.setAside(m)
+		c.ledger.setAside(fresh)
 	}
 	return fresh
 }
 
 // setAside lets a dead letter stand for a copy that its queue still owes.
 // Which queue it came from cannot be told, so it stands for any.
-func (l *Ledger) setAside(m *Message) {
+func (l *Ledger) setAside(letter *messageCopy) {
+	m, sources, departures := letter.message, 0, 0
+	for _, q := range slices.Concat(l.queues, l.ended) {
+		if m.producer.reaches(q) {
+			sources++
+		}
+	}
 	for _, c := range m.copies {
-		l.excuse(c)
+		if c.queue != letter.queue {
+			l.excuse(c)
+		}
+		if c.queue == letter.queue || slices.ContainsFunc(c.sightings, func(s *Sighting) bool { return s.acked }) {
+			departures++
+		}
+	}
+	if departures > sources {
+		l.violate(Invented, m, "was in %d queues, and has been set aside or acknowledged %d times", sources, departures)
+	}
+	// Only a durable one is sure to be there still: this delivery may date from before a restart.
+	if m.Durable {
+		letter.due, letter.owed = true, true
+		l.owed++
 	}
 }
 
@@ -159,7 +182,8 @@ func (c *Consumer) checkRepeat(s *Sighting) {
 
 func (c *Consumer) checkOrder(s *Sighting) {
 	m, q := s.copy.message, c.queue
-	if !m.producer.reaches(q) {
+	// What disturbed the broker's last run is forgotten, though a slow client may still be reading its deliveries.
+	if !m.producer.reaches(q) || c.run != c.ledger.run {
 		return
 	}
 	key := stream{m.producer, m.Durable}
@@ -254,7 +278,7 @@ func (c *Consumer) endSubscription() {
 	if q.durable || q.ended {
 		return
 	}
-	q.ended = true
+	q.ended, l.ended = true, append(l.ended, q)
 	l.queues = slices.DeleteFunc(l.queues, func(other *queue) bool { return other == q })
 	for _, owed := range q.copies {
 		l.excuse(owed)

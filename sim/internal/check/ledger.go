@@ -63,6 +63,7 @@ type Ledger struct {
 	topics map[string]bool
 	named  map[string]*queue
 	queues []*queue // in order of first use; a subscription leaves when it ends
+	ended  []*queue
 
 	producers []*Producer
 	run       int // counts the broker's starts
@@ -81,6 +82,7 @@ type queue struct {
 	pattern string // empty for a plain queue
 	durable bool
 	ended   bool
+	links   int // that have named it and were not refused
 	// When it was first asked for, and when it was first known to exist.
 	asked, exists time.Duration
 	// Until these times, messages may have gone back to their places: any, and unseen ones.
@@ -130,6 +132,17 @@ func (l *Ledger) addQueue(name, pattern string, durable bool) *queue {
 		l.named[name] = q
 	}
 	return q
+}
+
+// refused forgets a queue that only refused links have named.
+func (l *Ledger) refused(q *queue) {
+	if q == nil {
+		return
+	}
+	if q.links--; q.links == 0 && q.durable {
+		l.queues = slices.DeleteFunc(l.queues, func(other *queue) bool { return other == q })
+		delete(l.named, q.name)
+	}
 }
 
 func fits(pattern, name string) bool {
@@ -204,6 +217,11 @@ func (l *Ledger) Up() {
 
 // Owed is how many deliveries of confirmed messages have yet to be acknowledged.
 func (l *Ledger) Owed() int { return l.owed }
+
+// Busy reports whether a message is on its way to being confirmed.
+func (l *Ledger) Busy() bool {
+	return slices.ContainsFunc(l.producers, func(p *Producer) bool { return !p.stale && p.sent.messages > 0 })
+}
 
 // IsPlain reports whether name is a queue that belongs to no topic.
 func (l *Ledger) IsPlain(name string) bool {

@@ -66,7 +66,9 @@ type Producer struct {
 // Producing notes a link that is being opened. A window of 0 bytes is not checked.
 func (l *Ledger) Producing(destination string, windowMessages int, windowBytes int64, paced bool) *Producer {
 	p := &Producer{ledger: l, destination: destination, window: amount{int64(windowMessages), windowBytes}, paced: paced}
-	p.address, p.only = l.resolve(destination)
+	if p.address, p.only = l.resolve(destination); p.only != nil {
+		p.only.links++
+	}
 	l.producers = append(l.producers, p)
 	return p
 }
@@ -77,6 +79,9 @@ func (p *Producer) Opened() {
 		p.only.exists = min(p.only.exists, p.ledger.Now())
 	}
 }
+
+// Refused notes that the destination is of a bad name or kind.
+func (p *Producer) Refused() { p.ledger.refused(p.only) }
 
 // Offer notes a message that is about to be handed to the client.
 func (p *Producer) Offer(m *Message) {

@@ -11,10 +11,11 @@ type fault struct {
 var (
 	crash      = fault{write: func(w *writer) { w.outage("crash") }}
 	powerLoss  = fault{write: func(w *writer) { w.outage("power-loss") }}
+	midWrite   = fault{write: (*writer).outageMidWrite}
 	killClient = fault{write: func(w *writer) { w.line("kill %s down=%s", pick(w, w.clients...), w.duration(50*time.Millisecond)) }}
 
 	processFaults = []fault{
-		crash, powerLoss,
+		crash, powerLoss, midWrite,
 		{write: func(w *writer) { w.outage("stop") }},
 		{write: func(w *writer) {
 			w.line("%s", pick(w, "crash", "power-loss"))
@@ -37,7 +38,13 @@ var (
 		{write: func(w *writer) { w.lasting("slow-disk %s", pick(w, "5ms", "50ms")) }},
 		{write: func(w *writer) {
 			w.line("%s", pick(w, "stop", "advance 200ms", "advance 200ms\ncrash"))
-			w.line("bit-rot\n%s", pick(w, "crash", "stop", "panic queue\nadvance 100ms\ncrash"))
+			w.line("bit-rot")
+			if w.chance(40) { // A rebuild meets it first.
+				w.line("panic queue")
+				w.stir()
+				w.line("advance 100ms")
+			}
+			w.line("%s", pick(w, "crash", "stop"))
 			w.line("restart\nrepair\nrestart")
 		}},
 	}
@@ -68,6 +75,17 @@ var (
 	}
 	actorFaults = []fault{
 		panicIn("queue"), panicIn("queue"), panicIn("address"), panicIn("session"), panicIn("consumer"),
+		{write: func(w *writer) { // The second strikes in the rebuild.
+			name := w.queue()
+			w.line("panic queue %s\npanic queue %s after=%d\nadvance 60ms", name, name, 1+w.IntN(10))
+		}},
+		{write: func(w *writer) {
+			w.line("panic %s after=%d", pick(w, "queue", "address", "session", "consumer"), w.IntN(6))
+			w.outage("stop")
+		}},
+		{write: func(w *writer) { // Enough in a row to escalate.
+			w.line("panic %s times=13\nadvance 12s\nrestart", pick(w, "queue "+w.queue(), "address orders"))
+		}},
 		{poisons: true, write: (*writer).producer},
 		{write: func(w *writer) { w.diskError("panic " + pick(w, "directory", "budget", "journal")) }},
 	}
@@ -80,6 +98,13 @@ func panicIn(kind string) fault {
 			w.line("advance %dms", 10+w.IntN(30)) // Time for the respawn.
 		}
 	}}
+}
+
+func (w *writer) queue() string {
+	if w.topic {
+		return pick(w, "audit", "all", "orders")
+	}
+	return "orders"
 }
 
 func (w *writer) machine() string {
@@ -107,6 +132,15 @@ func (w *writer) outage(cause string) {
 	} else {
 		w.line("advance %dms", 20+w.IntN(60))
 	}
+}
+
+// outageMidWrite keeps the disk busy with batches of several sectors, several at a time, and then strikes.
+func (w *writer) outageMidWrite() {
+	name, on := w.name("p")
+	w.line("slow-disk 5ms\nproducer %s %s count=40 size=600..4000 window=%d%s", name, pick(w, "orders", "jobs"), pick(w, 3, 8, 40), on)
+	w.line("advance %dus", 2*w.roundTrip.Microseconds()+6000+w.Int64N(15_000))
+	w.line("%s\nheal\nrestart", pick(w, "power-loss", "power-loss", "crash", "crash\nrestart\npower-loss"))
+	w.line("%s", pick(w, "advance 5s", "advance 60ms"))
 }
 
 func (w *writer) diskError(step string) {

@@ -25,6 +25,7 @@ type broker struct {
 	ledger  *check.Ledger
 
 	assembly *troupe.Assembly // nil while it is down
+	process  *world.Process   // while its actors run
 	stopping bool
 	traps    []*trap
 	// panics counts all that were caused; sprung, those of traps.
@@ -38,7 +39,7 @@ type brokerSetup struct {
 
 func (p *play) addBroker(name string, setup brokerSetup) {
 	b := &broker{play: p, name: name, setup: setup, machine: p.world.AddMachine(name)}
-	b.disk = b.machine.NewDisk(func(kind string) { p.fault(kind, name) })
+	b.disk = b.machine.NewDisk(b.diskStruck)
 	config := check.Config{MemoryBytes: setup.config.MemoryLimit, Now: p.world.Now, Report: p.report}
 	for _, s := range setup.config.Settings {
 		config.Limits = append(config.Limits, check.Limit{Match: s.Match, Messages: s.MaxMessages, Bytes: s.MaxSize})
@@ -46,6 +47,21 @@ func (p *play) addBroker(name string, setup brokerSetup) {
 	b.ledger = check.NewLedger(config)
 	p.brokers = append(p.brokers, b)
 	b.start(0)
+}
+
+// haltPeriod is far longer than it takes for a failure to reach the top actor.
+const haltPeriod = time.Second
+
+// diskStruck holds the broker to stopping after an error, when nobody knows what the disk holds.
+func (b *broker) diskStruck(kind string) {
+	b.fault(kind, b.name)
+	if process := b.process; process != nil && kind != "bit-rot" {
+		process.AfterFunc(haltPeriod, func() {
+			if b.process == process {
+				b.report(check.Unexpected, 0, fmt.Sprintf("%s still runs, %v after a %s", b.name, haltPeriod, kind))
+			}
+		})
+	}
 }
 
 // start boots the broker if it is down, and tells how that went. With dieAt
@@ -77,7 +93,7 @@ func (b *broker) start(dieAt int) string {
 		}
 		return "failed"
 	}
-	b.assembly, b.stopping = assembly, false
+	b.assembly, b.process, b.stopping = assembly, process, false
 	b.ledger.Up()
 	_, _ = process.Listen(b.name, assembly.Server.Accept) // It cannot fail.
 	// A step should not trip over a connection to the last run that has yet to time out.
@@ -92,10 +108,12 @@ func (b *broker) start(dieAt int) string {
 // down ends the broker's process at once.
 func (b *broker) down(powerLoss bool) {
 	b.ledger.Down()
-	b.assembly = nil
+	b.assembly, b.process = nil, nil
 	if powerLoss {
 		b.machine.PowerOff()
-		b.disk.LosePower()
+		for _, harm := range b.disk.LosePower() {
+			b.count(harm, b.name)
+		}
 	} else {
 		b.machine.Kill()
 		b.disk.Crash()
@@ -119,6 +137,7 @@ func (b *broker) stop() {
 // halted is called when the actors have stopped. As in production, the
 // connections are then told, and the process ends.
 func (b *broker) halted(assembly *troupe.Assembly, process *world.Process, cause error) {
+	b.process = nil
 	exit := func() {
 		process.Later(0, func() {
 			if b.down(false); cause == nil {

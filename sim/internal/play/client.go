@@ -167,6 +167,8 @@ func (c *client) judge(err error) {
 }
 
 // refusal reports whether err is the broker's answer to what the scenario asked for.
-func refusal(err error) bool {
-	return errors.Is(err, fault.TooLarge) || errors.Is(err, fault.InvalidName) || errors.Is(err, fault.WrongKind)
+func refusal(err error) bool { return errors.Is(err, fault.TooLarge) || misnamed(err) }
+
+func misnamed(err error) bool {
+	return errors.Is(err, fault.InvalidName) || errors.Is(err, fault.WrongKind)
 }

@@ -238,6 +238,9 @@ func (c *consumer) abandon(cause error) {
 				d.sighting.AckFailed()
 			}
 		}
+		if misnamed(cause) {
+			c.account.Refused()
+		}
 		c.account.Ended(cause == nil)
 		if cause != nil {
 			c.note(c.name, 0, "loses its subscription to %s: %v", c.source, cause)

@@ -8,6 +8,7 @@ package play
 import (
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/troupemq/troupe/sim/internal/check"
@@ -33,6 +34,8 @@ type Outcome struct {
 	Messages   int64
 	Faults     map[string]int
 	Violations []Violation
+	// BusyFaults counts those of Faults that struck while a message awaited its confirm.
+	BusyFaults map[string]int
 }
 
 // A Note is one line of a run's timeline.
@@ -86,7 +89,7 @@ type play struct {
 // Run performs the program, then ends every fault and checks that all drains.
 // Trace, if not nil, gets the timeline; it does not change the run.
 func (program *Program) Run(seed uint64, trace func(Note)) (outcome Outcome) {
-	p := &play{world: world.New(seed), physics: world.DefaultPhysics(), trace: trace, outcome: Outcome{Faults: map[string]int{}}}
+	p := &play{world: world.New(seed), physics: world.DefaultPhysics(), trace: trace, outcome: Outcome{Faults: map[string]int{}, BusyFaults: map[string]int{}}}
 	defer func() {
 		// Actors contain their own panics. This is for recovery, the client and the simulator itself.
 		if reason := recover(); reason != nil {
@@ -139,14 +142,24 @@ func (p *play) note(who string, message int64, format string, args ...any) {
 
 // fault counts a fault that has struck who.
 func (p *play) fault(kind, who string) {
-	p.outcome.Faults[kind]++
-	p.disturbed = true
-	p.emit(Note{Kind: FaultNote, Who: who, What: kind})
-	if !p.troubled {
+	p.count(kind, who)
+	// No promise depends on the calendar, so a jump excuses nothing.
+	if kind == "clock-jump" {
+		return
+	}
+	if p.disturbed = true; !p.troubled {
 		for _, b := range p.brokers {
 			b.ledger.Calm()
 		}
 	}
+}
+
+func (p *play) count(kind, who string) {
+	p.outcome.Faults[kind]++
+	if slices.ContainsFunc(p.brokers, func(b *broker) bool { return b.ledger.Busy() }) {
+		p.outcome.BusyFaults[kind]++
+	}
+	p.emit(Note{Kind: FaultNote, Who: who, What: kind})
 }
 
 // lastingFault counts a fault that goes on until heal.

@@ -159,6 +159,9 @@ func (p *producer) abandon(cause error) {
 		p.script = supervision.FIFO[func() *check.Message]{}
 	}
 	if p.account != nil {
+		if misnamed(cause) {
+			p.account.Refused()
+		}
 		p.account.Ended()
 	}
 	p.link, p.account, p.closing, p.offered, p.awaiting, p.sleeping = nil, nil, nil, nil, nil, false

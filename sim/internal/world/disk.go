@@ -32,6 +32,8 @@ type Disk struct {
 	lastBatch time.Duration // when the last of those ended
 	seals     int           // writes of the manifest begun well after that
 
+	unsynced writes
+
 	rot    []place
 	rotted bool
 }
@@ -62,15 +64,21 @@ func (d *Disk) Open(process *Process, dieAt int) journal.Disk {
 
 // Recovered reports whether the process died in its recovery.
 func (d *Disk) Recovered() (died bool) {
-	d.drive.DieAt(0)
+	if d.drive.DieAt(0); d.drive.Alive() {
+		d.unsynced = nil
+	}
 	return !d.drive.Alive()
 }
 
 // Crash ends the process's use of the drive. What it had not synced stays so.
 func (d *Disk) Crash() { d.drive.Crash() }
 
-// LosePower drops, tears and reorders what is not synced.
-func (d *Disk) LosePower() { d.drive.PowerLoss() }
+// LosePower drops, tears and reorders what is not synced, and tells which of those it did.
+func (d *Disk) LosePower() (harms []string) {
+	d.drive.PowerLoss()
+	harms, d.unsynced = d.unsynced.harms(d.drive), nil
+	return harms
+}
 
 // Sealed notes a clean stop, after which the journal vouches for every batch.
 func (d *Disk) Sealed() { d.recent = nil }
@@ -97,6 +105,7 @@ func (d *Disk) Heal() {
 }
 
 // Rot flips one bit: of text, where that is stored, or with no text anywhere.
+// In the second case the drive may notice, and fail the next read.
 // It reports whether it found a place.
 func (d *Disk) Rot(text []byte) bool {
 	for range 20 {
@@ -105,7 +114,9 @@ func (d *Disk) Rot(text []byte) bool {
 		if ok && !spared && !slices.ContainsFunc(d.rot, p.overlaps) {
 			d.drive.FlipBit(p.file, p.offset, p.bit)
 			d.rot, d.rotted = append(d.rot, p), true
-			d.struck("bit-rot")
+			if d.struck("bit-rot"); len(text) == 0 && d.world.Rand.IntN(5) == 0 {
+				d.drive.FailRead(1)
+			}
 			return true
 		}
 	}
@@ -137,6 +148,7 @@ func (d *Disk) Repair() {
 		d.drive.FlipBit(p.file, p.offset, p.bit)
 	}
 	d.rot = nil
+	d.drive.FailRead(0)
 }
 
 // Explains reports whether a fault of this disk accounts for a broker's failure.
@@ -173,7 +185,10 @@ func (d *Disk) begin(op journal.Op) (end func(error)) {
 	if isWrite {
 		d.world.Witness(op.Data)
 	}
+	var batch *write
 	if isBatch {
+		batch = &write{written, op.Data}
+		d.unsynced = append(d.unsynced, batch)
 		d.recent = append(d.recent[max(0, len(d.recent)-unvouchedWrites):], written)
 		d.inFlight, d.seals = d.inFlight+1, 0
 	}
@@ -183,11 +198,14 @@ func (d *Disk) begin(op journal.Op) (end func(error)) {
 	began := d.world.now
 	return func(err error) {
 		switch {
+		case errors.Is(err, faultdisk.ErrInjected) && op.Kind == journal.OpRead:
+			d.struck("read-error")
 		case errors.Is(err, faultdisk.ErrInjected):
 			d.struck(d.armed)
 		case err != nil:
 		case isBatch:
 			d.inFlight--
+			d.unsynced.finish(batch)
 			d.lastBatch = d.world.now
 		case seals && d.inFlight == 0 && began >= d.lastBatch+sealMargin:
 			d.seals++

@@ -1,0 +1,135 @@
+package check
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+// A story is told to a ledger, a millisecond an event.
+type story struct {
+	*Ledger
+	now      time.Duration
+	objected []string
+	producer *Producer
+}
+
+func (s *story) offer() *Message {
+	m := &Message{ID: int64(len(s.sent) + 1), Body: []byte("body"), Durable: true}
+	s.producer.Offer(m)
+	s.producer.Sent(m)
+	return m
+}
+
+func (s *story) send() *Message {
+	m := s.offer()
+	s.producer.Confirmed(m)
+	return m
+}
+
+func (s *story) consumer(source string) *Consumer { return s.Consuming(source, 10, 0) }
+
+func delivery(m *Message, marked bool) Delivery {
+	return Delivery{Message: m.ID, ID: uint64(m.ID), Address: "q", Body: m.Body, Durable: true, Redelivered: marked}
+}
+
+// These are the rules, and the excuses, that no planted bug reaches.
+func TestRulesAndExcuses(t *testing.T) {
+	for name, c := range map[string]struct {
+		want string
+		tell func(s *story)
+	}{
+		"a message that nobody sent": {Invented, func(s *story) { s.consumer("q").See(Delivery{Message: 7}) }},
+		"delivered after a refusal": {Invented, func(s *story) {
+			m := s.offer()
+			s.producer.Failed(m, true)
+			s.consumer("q").See(delivery(m, false))
+		}},
+		"refused after a delivery": {Invented, func(s *story) {
+			m := s.offer()
+			s.consumer("q").See(delivery(m, false))
+			s.producer.Failed(m, true)
+		}},
+		"a dead letter that crashed nothing": {Invented, func(s *story) { s.consumer(DeadLetters).See(delivery(s.send(), false)) }},
+		"a dead letter that vanishes": {Lost, func(s *story) {
+			m := s.send()
+			s.Suspect(m.ID)
+			s.consumer(DeadLetters).See(delivery(m, false))
+			s.Finish()
+		}},
+		"an id that changes": {Altered, func(s *story) {
+			d, c := delivery(s.send(), true), s.consumer("q")
+			c.See(d)
+			d.ID++
+			c.See(d)
+		}},
+		"a property that appears": {Altered, func(s *story) {
+			d := delivery(s.send(), false)
+			d.Properties = map[string]any{"k": 1}
+			s.consumer("q").See(d)
+		}},
+		"a producer past its window": {Window, func(s *story) { _, _, _ = s.offer(), s.offer(), s.offer() }},
+		"a consumer past its window": {Window, func(s *story) {
+			d := delivery(s.send(), false)
+			d.Buffered = 11
+			s.consumer("q").See(d)
+		}},
+		"first deliveries out of order, fault or no": {Reordered, func(s *story) {
+			first, second, c := s.send(), s.send(), s.consumer("q")
+			s.Calm()
+			c.See(delivery(second, false))
+			c.See(delivery(first, false))
+		}},
+		"a repeat after a close, which vouches for an ack": {Returned, func(s *story) {
+			d, c := delivery(s.send(), true), s.consumer("q")
+			c.See(d).Acking()
+			c.Ended(true)
+			s.consumer("q").See(d)
+		}},
+
+		"a repeat after an ack in doubt": {"", func(s *story) {
+			d, c := delivery(s.send(), true), s.consumer("q")
+			c.See(d).Acking()
+			c.Ended(false)
+			s.consumer("q").See(d)
+		}},
+		"a transient message lost in a crash": {"", func(s *story) {
+			m := s.offer()
+			m.Durable = false
+			s.producer.Confirmed(m)
+			s.Down()
+			s.Finish()
+		}},
+		"a repeat from a queue's restart, read after the broker's": {"", func(s *story) {
+			m, c := s.send(), s.consumer("q")
+			c.See(delivery(m, false))
+			s.Calm()
+			s.Down()
+			s.Up()
+			c.See(delivery(m, true))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &story{}
+			s.Ledger = NewLedger(Config{
+				MemoryBytes: 1 << 20,
+				Now:         func() time.Duration { s.now += time.Millisecond; return s.now },
+				Report:      func(check string, _ int64, _ string) { s.objected = append(s.objected, check) },
+			})
+			s.producer = s.Producing("q", 2, 0, false)
+			if c.tell(s); append(s.objected, "")[0] != c.want {
+				t.Errorf("objected %v, want %q", s.objected, c.want)
+			}
+		})
+	}
+}
+
+func TestOnlyARefusalOfEveryLinkForgetsAQueue(t *testing.T) {
+	l := NewLedger(Config{Now: func() time.Duration { return 0 }})
+	l.Consuming("news::kept", 1, 0)
+	l.Consuming("other::kept", 1, 0).Refused()
+	l.Producing("a..b", 1, 0, false).Refused()
+	if got := l.Sources(); !slices.Equal(got, []string{"news::kept"}) {
+		t.Errorf("sources: %v", got)
+	}
+}
