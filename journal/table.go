@@ -24,7 +24,7 @@ func (t table) set(e Entry, sequence uint64) {
 // keysBefore lists, sorted, the keys whose values lie in batches before sequence.
 func (t table) keysBefore(sequence uint64) []string {
 	var keys []string
-	for key, v := range t { // Sorted below.
+	for key, v := range t { // Any order: sorted below.
 		if v.sequence < sequence {
 			keys = append(keys, key)
 		}

@@ -128,7 +128,7 @@ func (c *Context) respawn(child *Ref) {
 
 // stopped runs when the incarnation and all its living children have stopped.
 func (c *Context) stopped() {
-	for w := range c.watching { // Any order gives the same result.
+	for w := range c.watching { // Any order: each only deletes itself.
 		w.Cancel()
 	}
 	for _, serial := range slices.Sorted(maps.Keys(c.waiting)) {

@@ -141,7 +141,7 @@ func (d *Drive) SetCapacity(sizeBytes int64) { d.capacityBytes = sizeBytes }
 
 // UsedBytes is the sum of the files' sizes.
 func (d *Drive) UsedBytes() (total int64) {
-	for _, f := range d.names { // Any order gives the same sum.
+	for _, f := range d.names { // Any order: a sum.
 		total += f.seen.sizeBytes
 	}
 	return total
@@ -167,10 +167,10 @@ func (d *Drive) Clone(random *rand.Rand) *Drive {
 		}
 		return copies[f]
 	}
-	for name, f := range d.names { // Any order gives the same result.
+	for name, f := range d.names { // Any order: it fills a map.
 		clone.names[name] = copyOf(f)
 	}
-	for name, f := range d.durableNames { // Likewise.
+	for name, f := range d.durableNames { // Any order: likewise.
 		clone.durableNames[name] = copyOf(f)
 	}
 	for _, c := range d.unsyncedNames {

@@ -44,7 +44,7 @@ func (w *Writer) Head(dst []byte, properties map[string]any) ([]byte, *fault.Err
 	w.number(keyProperties)
 	must(w.lib.EncodeMapLen(len(properties)))
 	var few [16]string
-	names := slices.AppendSeq(few[:0], maps.Keys(properties))
+	names := slices.AppendSeq(few[:0], maps.Keys(properties)) // Any order: sorted next.
 	slices.Sort(names)
 	for _, name := range names {
 		if err := w.property(name, properties[name]); err != nil {

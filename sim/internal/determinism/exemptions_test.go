@@ -1,0 +1,47 @@
+package determinism
+
+import (
+	"slices"
+	"strings"
+)
+
+// An exemption lets one file, or with a final slash one folder, use some kinds.
+type exemption struct {
+	path, reason string
+	kinds        []Kind
+}
+
+func (e exemption) allows(file string, kind Kind) bool {
+	return (file == e.path || strings.HasSuffix(e.path, "/") && strings.HasPrefix(file, e.path)) && slices.Contains(e.kinds, kind)
+}
+
+var exemptions = []exemption{
+	// The runtime's own locking. On one goroutine nothing ever waits for these.
+	{"supervision/mailbox.go", "guards a mailbox", []Kind{Lock}},
+	{"supervision/supervisor.go", "guards a mailbox", []Kind{Lock}},
+	{"supervision/watch.go", "guards an actor's watches", []Kind{Lock}},
+	{"supervision/port.go", "guards a connection's mailbox", []Kind{Lock}},
+	{"wire/native/registry.go", "guards the list of connections", []Kind{Lock}},
+
+	// The real world, which the simulator replaces.
+	{"supervision/pool.go", "the real scheduler", []Kind{Goroutine, Channel, Lock}},
+	{"supervision/system.go", "the real clock and randomness", []Kind{WallTime, Randomness}},
+	{"journal/aio_linux.go", "the real disk", []Kind{Goroutine, Channel, Lock, IO}},
+	{"journal/dir.go", "the real disk", []Kind{IO}},
+	{"journal/dir_disk.go", "the real disk", []Kind{Goroutine, Lock, IO}},
+	{"journal/dir_handles.go", "the real disk", []Kind{Lock, IO}},
+	{"journal/sys_linux.go", "the real disk", []Kind{IO}},
+	{"journal/sys_unix.go", "the real disk", []Kind{IO}},
+	{"journal/memory.go", "the disk of a real broker that keeps nothing", []Kind{Lock}},
+	{"wire/transport/", "the real network", []Kind{WallTime, Goroutine, Channel, Lock, MapOrder, Pool, IO}},
+	{"wire/client/", "the blocking shell around clientcore", []Kind{Channel, Lock, Pool}},
+	{"broker.go", "starts and stops a real broker", []Kind{WallTime, Goroutine, Channel, Lock}},
+	{"mgmt/server.go", "the HTTP server", []Kind{WallTime, Goroutine, IO}},
+	{"mgmt/routes.go", "the HTTP server", []Kind{IO}},
+	{"mgmt/hosts.go", "the HTTP server", []Kind{IO}},
+
+	// Before a run begins.
+	{"mgmt/textfile/textfile.go", "reads a script", []Kind{IO}},
+	{"sim/run.go", "finds scripts", []Kind{IO}},
+	{"sim/scenario.go", "parses the shipped scripts once", []Kind{Lock}},
+}
