@@ -84,6 +84,18 @@ func (a *arguments) optional(fallback string) string {
 	return fallback
 }
 
+// destination returns the next argument. Judging it is left to the broker, but for one case:
+// with no queue DLQ the broker withholds a poison message, which clients cannot tell from losing it.
+func (a *arguments) destination(what string) string {
+	text := a.required(what)
+	name, isTopic := strings.CutPrefix(strings.TrimPrefix(text, "queue://"), "topic://")
+	address, queue, qualified := strings.Cut(name, "::")
+	if (address == check.DeadLetters || queue == check.DeadLetters) && (isTopic || qualified && address != queue) {
+		a.fail("%s is the queue of dead letters; give a topic or subscription another name", check.DeadLetters)
+	}
+	return text
+}
+
 // quoted returns the next argument, if any. Without quotes, it may be a mistyped flag.
 func (a *arguments) quoted(what string) string {
 	token, ok := a.remove(func(t script.Token) bool { return t.Key == "" })

@@ -55,7 +55,7 @@ func (c *client) consumerFor(source string) *consumer {
 
 func compileSend(a *arguments) action {
 	transient, poison, nowait := a.flag("transient"), a.flag("poison"), a.flag("nowait")
-	destination, text := a.required("a destination"), a.quoted("a body")
+	destination, text := a.destination("a destination"), a.quoted("a body")
 	size, count, speaker := a.bytes("size", 0), a.count("count", 1), a.speaker()
 	if a.sends(count, max(size, int64(len(text)))); count == 0 {
 		a.fail("count must be above 0")
@@ -86,7 +86,7 @@ func compileSend(a *arguments) action {
 
 func compileSubscribe(a *arguments) action {
 	settings := clientcore.SubscriptionConfig{UnconfirmedAcks: a.flag("unconfirmed"), PrefetchMessages: a.count("prefetch", 0)}
-	source, speaker := a.required("a source"), a.speaker()
+	source, speaker := a.destination("a source"), a.speaker()
 	return func(p *play) string {
 		r := speaker(p).consumerFor(source)
 		if r.link == nil {
@@ -104,7 +104,7 @@ func compileSubscribe(a *arguments) action {
 
 func compileReceive(a *arguments) action {
 	noack := a.flag("noack")
-	source, speaker := a.required("a source"), a.speaker()
+	source, speaker := a.destination("a source"), a.speaker()
 	return func(p *play) string {
 		r := speaker(p).consumerFor(source)
 		before := r.received
@@ -132,7 +132,7 @@ func compileReceive(a *arguments) action {
 }
 
 func compileAck(a *arguments) action {
-	source, speaker := a.required("a source"), a.speaker()
+	source, speaker := a.destination("a source"), a.speaker()
 	return func(p *play) string {
 		r := speaker(p).consumerFor(source)
 		if r.link == nil {
@@ -144,7 +144,7 @@ func compileAck(a *arguments) action {
 }
 
 func compileUnsubscribe(a *arguments) action {
-	source, speaker := a.required("a source"), a.speaker()
+	source, speaker := a.destination("a source"), a.speaker()
 	return func(p *play) string {
 		r := speaker(p).consumerFor(source)
 		r.quitting = r.link != nil

@@ -118,7 +118,7 @@ func (a *arguments) host(roles *[]string, name string) func(*play) *client {
 }
 
 func compileProducer(a *arguments) action {
-	name, destination := a.required("a name"), a.required("a destination")
+	name, destination := a.required("a name"), a.destination("a destination")
 	host, count, size := a.host(&a.producers, name), a.count("count", 100), a.span("size", "16..256")
 	settings := clientcore.ProducerConfig{WindowMessages: a.count("window", 0), WindowBytes: a.bytes("window-bytes", 0), MaxRate: float64(a.count("rate", 0))}
 	pause, transient, poisonAt := a.parseDelay("pause", a.text("pause", "0")), a.percent("transient"), a.count("poison", 0)
@@ -139,7 +139,7 @@ func compileProducer(a *arguments) action {
 
 func compileConsumer(a *arguments) action {
 	settings := clientcore.SubscriptionConfig{UnconfirmedAcks: a.flag("unconfirmed")}
-	name, source := a.required("a name"), a.required("a source")
+	name, source := a.required("a name"), a.destination("a source")
 	host := a.host(&a.consumers, name)
 	settings.PrefetchMessages, settings.PrefetchBytes, settings.MaxRate = a.count("prefetch", 100), a.bytes("prefetch-bytes", 0), float64(a.count("rate", 0))
 	ways := habit{keepPercent: a.percent("keep"), work: a.parseDelay("work", a.text("work", "0")), patience: a.duration("patience", 0), stay: a.count("stay", 0)}

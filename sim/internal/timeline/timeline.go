@@ -40,7 +40,6 @@ var phrases = map[string]string{
 	"finished":     "hears from the disk",
 	"Synced":       "is told that a write is synced",
 	"newSession":   "is asked for a session",
-	"Bind":         "is given a queue",
 	"bind":         "is given a queue",
 	"alarm":        "is woken by its timer",
 	"batch":        "gets new messages",

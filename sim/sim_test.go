@@ -1,0 +1,182 @@
+package sim_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/troupemq/troupe/sim"
+	"github.com/troupemq/troupe/sim/internal/play"
+	"github.com/troupemq/troupe/sim/internal/script"
+)
+
+func parse(t *testing.T, text string) *sim.Scenario {
+	t.Helper()
+	scenario, err := sim.Parse("test.txt", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return scenario
+}
+
+func passes(t *testing.T, scenario *sim.Scenario, seeds uint64) {
+	t.Helper()
+	for seed := uint64(1); seed <= seeds; seed++ {
+		if result := scenario.Run(seed); result.Failed() {
+			t.Fatalf("%v\n%s", result.Violations[0], result.Command())
+		}
+	}
+}
+
+func wantParts(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%.3000s", part, text)
+		}
+	}
+}
+
+func TestShippedScripts(t *testing.T) {
+	for _, scenario := range sim.Scenarios() {
+		if scenario.Generated() {
+			continue
+		}
+		t.Run(scenario.Name(), func(t *testing.T) {
+			t.Parallel()
+			if !strings.HasSuffix(scenario.About(), ".") || !strings.Contains(scenario.Script(1), "\n-> ") {
+				t.Error("a shipped script opens with a sentence, and expects something")
+			}
+			passes(t, scenario, 3)
+		})
+	}
+}
+
+func TestShippedScriptsUseEveryWord(t *testing.T) {
+	used := map[string]bool{}
+	for _, scenario := range sim.Scenarios() {
+		if !scenario.Generated() {
+			parsed, _ := script.Parse(scenario.Name(), scenario.Script(1))
+			for _, step := range parsed.Steps {
+				used[step.Word] = true
+			}
+		}
+	}
+	for _, word := range play.Words {
+		if !used[word.Name] {
+			t.Errorf("no script in scenarios/ uses %q", word.Name)
+		}
+	}
+}
+
+func TestManualHasEveryWord(t *testing.T) {
+	manual, err := os.ReadFile("../docs/simulation.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, word := range play.Words {
+		if usage := "`" + strings.ReplaceAll(word.Usage, "|", `\|`) + "`"; !strings.Contains(string(manual), usage) {
+			t.Errorf("docs/simulation.md lacks %s", usage)
+		}
+	}
+}
+
+func TestSeedFixesRun(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	want, seedOf := make([]sim.Result, 6), map[string]int{}
+	for seed := range want {
+		want[seed] = sim.Pick(uint64(seed)).Run(uint64(seed))
+		if other, ok := seedOf[want[seed].TraceHash]; ok {
+			t.Errorf("seeds %d and %d have the same hash", other, seed)
+		}
+		seedOf[want[seed].TraceHash] = seed
+	}
+
+	runtime.GOMAXPROCS(4)
+	var runs sync.WaitGroup
+	for seed := range uint64(len(want)) {
+		scenario := sim.Pick(seed)
+		for name, run := range map[string]func(uint64) sim.Result{"plain": scenario.Run, "traced": scenario.RunTraced} {
+			runs.Go(func() {
+				if got := run(seed); !reflect.DeepEqual(got, want[seed]) {
+					t.Errorf("%s: got %+v, want %+v", name, got, want[seed])
+				}
+			})
+		}
+	}
+	runs.Wait()
+}
+
+func TestSeedVariesTimingOfScript(t *testing.T) {
+	if scenario := parse(t, "send orders"); scenario.Run(1).TraceHash == scenario.Run(2).TraceHash {
+		t.Error("two seeds gave one hash")
+	}
+}
+
+func TestPrintedScriptIsTheSameRun(t *testing.T) {
+	generated := sim.Pick(3)
+	if got, want := parse(t, generated.Script(3)).Run(3).TraceHash, generated.Run(3).TraceHash; got != want {
+		t.Errorf("got the hash %s, want %s", got, want)
+	}
+}
+
+const wrongBody = "send orders \"a\"\n\nreceive orders\n-> \"b\"\nsend orders \"never\"\n"
+
+func TestWrongExpectationFails(t *testing.T) {
+	for text, want := range map[string]string{
+		wrongBody:                                            `expectation (line 4,`,
+		"send orders\n-> refused":                            "expected refused, got confirmed",
+		"send q \"ab\"\nreceive q\n-> \"a\"":                 `got "ab" first`,
+		"send q\nreceive q\n-> \"\" redelivered":             `got "" first`,
+		"producer p q count=3\nadvance 1s\ncount p\n-> 4..9": "got 3",
+	} {
+		wantParts(t, fmt.Sprint(parse(t, text).Run(1).Violations), want)
+	}
+}
+
+func TestShrunkScriptFailsAlike(t *testing.T) {
+	small, seed := parse(t, wrongBody).Shrink(1)
+	if text := small.Script(seed); strings.Contains(text, "never") || small.Name() == "test.txt" {
+		t.Errorf("%s is not shrunk:\n%s", small.Name(), text)
+	}
+	wantParts(t, fmt.Sprint(parse(t, small.Script(seed)).Run(seed).Violations), `expected "b", got "a"`)
+}
+
+type recorder struct{ strings.Builder }
+
+func (*recorder) Helper()                             {}
+func (r *recorder) Errorf(format string, args ...any) { fmt.Fprintf(r, format+"\n", args...) }
+
+func TestRunScripts(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{"good.txt": "send orders\n-> confirmed", "crashes": wrongBody, "my script": wrongBody, "typo": "\nsned orders"} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	sim.RunScripts(t, "*.txt")
+
+	var got recorder
+	sim.RunScripts(&got, "*")
+	sim.RunScripts(&got, filepath.Join("absent", "*"))
+	wantParts(t, got.String(), "--scenario ./crashes --seed 1", "--scenario 'my script' --seed 1", "typo:2: ", "no script matches")
+}
+
+func TestLoadSuggestsName(t *testing.T) {
+	_, err := sim.Load("crashs")
+	wantParts(t, fmt.Sprint(err), `did you mean "crashes"?`)
+}
+
+func BenchmarkDefaultSeeds(b *testing.B) {
+	var seed, events uint64
+	for b.Loop() {
+		seed++
+		events += sim.Pick(seed).Run(seed).Events
+	}
+	b.ReportMetric(float64(events)/b.Elapsed().Seconds(), "events/s")
+}
