@@ -12,8 +12,15 @@ const spareThreads = 2
 // tuneRuntime sets up Go's runtime for a process that is only a broker.
 // Go's own variables win.
 func tuneRuntime() {
+	runtime.KeepAlive(ballast)
 	if os.Getenv("GOMAXPROCS") == "" {
 		// The default counts the cores that the cgroup's quota allows.
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareThreads)
 	}
 }
+
+// ballast spaces the collections out. While messages stream through, the live
+// heap is a few MiB and would be collected every few milliseconds. These pages
+// are never touched, so they cost no memory themselves, and unlike a higher
+// GOGC they do not multiply the room that a large backlog needs.
+var ballast = make([]byte, 32<<20)

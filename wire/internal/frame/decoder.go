@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"encoding/binary"
 	"io"
 	"math"
 
@@ -110,8 +111,28 @@ func isArray(c byte) bool {
 }
 func isMap(c byte) bool { return msgpcode.IsFixedMap(c) || c == msgpcode.Map16 || c == msgpcode.Map32 }
 
+// unsignedAt is the hot path's way past the library. For anything but a whole
+// unsigned integer it returns a size of 0, and leaves the verdict to that.
+func unsignedAt(b []byte) (n uint64, sizeBytes int) {
+	switch {
+	case len(b) >= 1 && b[0] <= msgpcode.PosFixedNumHigh:
+		return uint64(b[0]), 1
+	case len(b) >= 3 && b[0] == msgpcode.Uint16:
+		return uint64(binary.BigEndian.Uint16(b[1:])), 3
+	case len(b) >= 5 && b[0] == msgpcode.Uint32:
+		return uint64(binary.BigEndian.Uint32(b[1:])), 5
+	case len(b) >= 9 && b[0] == msgpcode.Uint64:
+		return binary.BigEndian.Uint64(b[1:]), 9
+	}
+	return 0, 0
+}
+
 // uint reads an integer from 0 to limit, of any width.
 func (d *decoder) uint(limit uint64) uint64 {
+	if n, size := unsignedAt(d.data[d.at:]); size > 0 && n <= limit {
+		d.at += size
+		return n
+	}
 	c := d.peek()
 	if !isUnsigned(c) && !isSigned(c) {
 		d.mismatch("an integer")
@@ -150,13 +171,13 @@ func (d *decoder) float() float64 {
 }
 
 func (d *decoder) bool() bool {
-	if !isBool(d.peek()) {
+	c := d.peek()
+	if !isBool(c) {
 		d.mismatch("a boolean")
 		return false
 	}
-	b, err := d.lib.DecodeBool()
-	d.check(err)
-	return b
+	d.at++
+	return c == msgpcode.True
 }
 
 func (d *decoder) text() []byte {

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"encoding/binary"
+	"math"
 	"strings"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -53,7 +54,7 @@ func (w *Writer) detach() []byte {
 func (w *Writer) begin(dst []byte, kind Type, fields int) *Writer {
 	w.attach(dst)
 	w.sink.data = append(w.sink.data, msgpcode.Uint32, 0, 0, 0, 0)
-	must(w.lib.EncodeArrayLen(1 + fields))
+	w.sink.data = append(w.sink.data, msgpcode.FixedArrayLow|byte(1+fields)) // No frame has more than 14.
 	return w.number(uint64(kind))
 }
 
@@ -63,18 +64,38 @@ func (w *Writer) end() []byte {
 	return data
 }
 
+// number and flag write the bytes that the library would. A message has a
+// dozen of them, and the library's calls for each took a fifth of the CPU.
 func (w *Writer) number(n uint64) *Writer {
-	must(w.lib.EncodeUint(n))
-	return w
-}
-
-func (w *Writer) size(n int64) *Writer {
-	must(w.lib.EncodeInt(n))
+	switch data := w.sink.data; {
+	case n <= uint64(msgpcode.PosFixedNumHigh):
+		w.sink.data = append(data, byte(n))
+	case n <= math.MaxUint8:
+		w.sink.data = append(data, msgpcode.Uint8, byte(n))
+	case n <= math.MaxUint16:
+		w.sink.data = append(data, msgpcode.Uint16, byte(n>>8), byte(n))
+	case n <= math.MaxUint32:
+		w.sink.data = binary.BigEndian.AppendUint32(append(data, msgpcode.Uint32), uint32(n))
+	default:
+		w.sink.data = binary.BigEndian.AppendUint64(append(data, msgpcode.Uint64), n)
+	}
 	return w
 }
 
 func (w *Writer) flag(b bool) *Writer {
-	must(w.lib.EncodeBool(b))
+	code := msgpcode.False
+	if b {
+		code = msgpcode.True
+	}
+	w.sink.data = append(w.sink.data, code)
+	return w
+}
+
+func (w *Writer) size(n int64) *Writer {
+	if n >= 0 {
+		return w.number(uint64(n))
+	}
+	must(w.lib.EncodeInt(n))
 	return w
 }
 
