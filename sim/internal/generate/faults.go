@@ -1,6 +1,10 @@
 package generate
 
-import "time"
+import (
+	"cmp"
+	"strings"
+	"time"
+)
 
 // A fault writes the steps that cause one, and those that an operator would take after it.
 type fault struct {
@@ -65,6 +69,7 @@ var (
 	}
 	clientFaults = []fault{
 		killClient,
+		{write: (*writer).churn},
 		{write: func(w *writer) {
 			name := pick(w, w.consumers...)
 			w.line("stall %s", name)
@@ -98,6 +103,17 @@ func panicIn(kind string) fault {
 			w.line("advance %dms", 10+w.IntN(30)) // Time for the respawn.
 		}
 	}}
+}
+
+// churn ends a producer's link again and again, in the midst of its dealings for credit.
+func (w *writer) churn() {
+	name, on := w.name("p")
+	w.line("producer %s jobs count=80 size=0..%d window-bytes=1000 transient=%d%%%s", name, min(w.largestBytes, 1000), pick(w, 50, 100), on)
+	client := cmp.Or(strings.TrimPrefix(on, " on="), name)
+	for range 8 {
+		w.line("advance %dus", int64(float64(w.roundTrip.Microseconds())*(2+4*w.Float64())))
+		w.line("kill %s down=1us", client)
+	}
 }
 
 func (w *writer) queue() string {

@@ -129,6 +129,9 @@ func (w *writer) setUp() {
 		w.line("  settings:")
 		w.line("    - {match: %q, %s}", pick(w, "#", "#", "#", "orders", "prices.*"), pick(w,
 			fmt.Sprintf("max_messages: %d", pick(w, 1, 2, 5, 20, 60)), fmt.Sprintf("max_size: %d", w.largestBytes*pick(w, 1, 2, 10)+pick(w, 0, 100))))
+		if !w.contended && w.chance(15) {
+			w.line("    - {match: %q, max_messages: %d}", pick(w, "jobs", "*", "prices.eu"), pick(w, -1, 3, 100))
+		}
 	}
 }
 

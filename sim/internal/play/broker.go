@@ -162,7 +162,10 @@ func (b *broker) halted(assembly *troupe.Assembly, process *world.Process, cause
 // explain reports a failure of the whole broker, unless a fault accounts for it.
 func (b *broker) explain(what string, cause error) {
 	b.emit(Note{Kind: LogNote, Who: b.name, What: what + ": " + cause.Error()})
-	escalated := strings.Contains(cause.Error(), injected) && (b.sprung > supervision.MaxRespawns || !strings.Contains(cause.Error(), "giving up"))
+	// Poison alone must never escalate, but one message's strikes can join a row of traps.
+	const strikes = 3
+	row := min(b.panics, b.sprung+strikes)
+	escalated := strings.Contains(cause.Error(), injected) && (row > supervision.MaxRespawns || !strings.Contains(cause.Error(), "giving up"))
 	if !escalated && !b.disk.Explains(cause) {
 		b.report(check.Unexpected, 0, fmt.Sprintf("%s %s, and no fault explains it: %v", b.name, what, cause))
 	}
