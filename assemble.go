@@ -2,6 +2,7 @@ package troupe
 
 import (
 	"context"
+	"time"
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/journal"
@@ -20,6 +21,8 @@ type World struct {
 	SegmentBytes, BatchBytes int64
 	// Version is what clients are told.
 	Version string
+	// Heartbeat is the interval that clients are given. Zero picks the default.
+	Heartbeat time.Duration
 }
 
 // An Assembly is a broker without its listeners. See [World] before using it.
@@ -54,6 +57,7 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 	}
 	a.Server = native.NewServer(native.ServerConfig{
 		Core: a.Actors, Clock: world.Clock, Logger: world.Logger, MaxMessageBytes: config.largestMessageBytes(), Version: world.Version,
+		Heartbeat: world.Heartbeat,
 	})
 	return a, nil
 }

@@ -44,10 +44,10 @@ func (zeros) Read(p []byte) (int, error) { clear(p); return len(p), nil }
 
 func TestSendSaysHowFarItGot(t *testing.T) {
 	b := serve(t, t.TempDir(), "--max-message-size", "1KiB")
-	b.command("send", "q").input("a\nb\n"+strings.Repeat("x", 2000)+"\nc\n").exits(1, "message 3: too large", "confirmed: 2; no more were sent")
-	endless := b.command("send", "q", "--max-message-size", "1MiB")
+	b.command("send", "q").input("a\nb\n"+strings.Repeat("x", 2000)+"\nc\n").exits(1, "line 3: line too long", "confirmed: 2; no more were sent")
+	endless := b.command("send", "q")
 	endless.Stdin = io.MultiReader(strings.NewReader("d\n"), zeros{})
-	endless.exits(1, "line 2: line too long", "1.0 MiB", "confirmed: 1")
+	endless.exits(1, "line 2: line too long", "1.0 KiB", "confirmed: 1")
 	b.holds("q", "a\nb\nd\n")
 
 	b.command("send", "a..b", "x").exits(1, "invalid name")

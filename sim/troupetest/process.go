@@ -1,7 +1,6 @@
 package troupetest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,11 +10,9 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe"
-	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/client"
-	"github.com/troupemq/troupe/wire/native"
 )
 
 const (
@@ -24,26 +21,19 @@ const (
 	heartbeat = time.Hour
 	// segmentBytes keeps recovery, which reads a segment's unused end, quick.
 	segmentBytes = 256 << 10
-
-	defaultMaxMessageBytes = 100 << 20
 )
 
 // boot recovers a broker from the drive.
 func (b *Broker) boot() error {
 	world := troupe.World{
 		Env:  supervision.Env{Clock: b.clock, Scheduler: b.loop, Random: b.random, Logger: b.newLogger(), Observer: b.observer},
-		Disk: fillableDisk{b.drive.Open(nil), &b.full}, SegmentBytes: segmentBytes, Version: troupe.Version(),
+		Disk: fillableDisk{b.drive.Open(nil), &b.full}, SegmentBytes: segmentBytes, Version: troupe.Version(), Heartbeat: heartbeat,
 	}
 	assembly, err := troupe.Assemble(context.Background(), b.config, world, b.stopped)
 	if err != nil {
 		b.halt(fmt.Errorf("%w: it did not start: %s", client.ErrShuttingDown, err.Error()))
 		return err
 	}
-	// This is the server that Assemble makes, but for the heartbeat.
-	assembly.Server = native.NewServer(native.ServerConfig{
-		Core: assembly.Actors, Clock: world.Clock, Logger: world.Logger, Version: world.Version, Heartbeat: heartbeat,
-		MaxMessageBytes: min(cmp.Or(b.config.MaxMessageSize, defaultMaxMessageBytes), b.config.MemoryLimit-actors.OverheadBytes),
-	})
 	b.assembly, b.downErr, b.stopping = assembly, nil, false
 	b.listen()
 	return nil

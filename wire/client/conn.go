@@ -28,6 +28,7 @@ type Message struct {
 // subscriptions, and none of them holds up another.
 type Conn struct {
 	maxMessageBytes int64
+	done            chan struct{}
 
 	mu   sync.Mutex // guards core, with its producers and subscriptions
 	core *clientcore.Conn
@@ -55,7 +56,7 @@ func Dial(ctx context.Context, url string, options ...DialOption) (*Conn, error)
 	}
 	var failures []error
 	for _, address := range target.addresses {
-		c := &Conn{core: clientcore.New(clientcore.Config(settings))}
+		c := &Conn{core: clientcore.New(clientcore.Config(settings)), done: make(chan struct{})}
 		if err = ctx.Err(); err == nil {
 			dial(address, c.accept)
 			if err = c.handshake(ctx); err == nil {
@@ -88,6 +89,19 @@ func (c *Conn) handshake(ctx context.Context) error {
 // to reach the disk, and returns an error if any is left in doubt.
 // Calling it again does no harm.
 func (c *Conn) Close() error { return c.run(context.Background(), c.core.Close).free() }
+
+// Done is closed when the connection has ended, by Close or otherwise.
+func (c *Conn) Done() <-chan struct{} { return c.done }
+
+// Err is why the connection has ended or is closing, or nil.
+func (c *Conn) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.core.Err()
+}
+
+// MaxMessageSize is the most bytes that the broker takes in a message's body and properties together.
+func (c *Conn) MaxMessageSize() int64 { return c.maxMessageBytes }
 
 // Send sends one message and waits for its confirm, which for a durable message
 // means that it is on disk. Concurrent calls share their trips to the disk.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,16 +13,12 @@ import (
 	"github.com/troupemq/troupe/wire/client"
 )
 
-const (
-	sendWindowMessages = 4096
-	probeInterval      = time.Second
-)
+const sendWindowMessages = 4096
 
 type sender struct {
 	url, destination string
 	count            int64
 	rate             float64
-	maxLine          sizeFlag
 	message          client.Message // all but the body
 
 	conn      *client.Conn
@@ -35,7 +30,7 @@ type sender struct {
 type bodies func() ([]byte, error)
 
 func sendCommand() *cobra.Command {
-	s := &sender{maxLine: 100 << 20}
+	s := &sender{}
 	var properties []string
 	cmd := &cobra.Command{
 		Use: "send DEST [BODY]", Short: "Send a message, or each line of standard input", Args: arguments(1, "DEST"),
@@ -49,12 +44,19 @@ func sendCommand() *cobra.Command {
 		},
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			s.destination = args[0]
-			next := textfile.NewLineReader(cmd.InOrStdin(), int64(s.maxLine)).Next
+			ctx := interruptible(cmd.Context())
+			conn, err := connect(ctx, s.url)
+			if err != nil {
+				return err
+			}
+			defer conn.Close() // The receipts have said what is in doubt.
+			s.conn = conn
+			next := textfile.NewLineReader(cmd.InOrStdin(), conn.MaxMessageSize()).Next
 			if len(args) > 1 {
 				body := []byte(args[1])
 				next, s.count = func() ([]byte, error) { return body, nil }, max(s.count, 1)
 			}
-			return s.run(interruptible(cmd.Context()), next)
+			return s.run(ctx, next)
 		}),
 	}
 	addURLFlag(cmd, &s.url)
@@ -63,15 +65,10 @@ func sendCommand() *cobra.Command {
 	flags.StringArrayVar(&properties, "property", nil, "add the property `K=V`, a number or boolean if JSON would read one; K:string=V forces text; repeatable")
 	flags.BoolVar(&s.message.Transient, "transient", false, "keep the messages off the disk; they do not survive the broker")
 	flags.Float64Var(&s.rate, "rate", 0, "send at most `N` messages a second")
-	flags.Var(&s.maxLine, "max-message-size", "fail at a line longer than `SIZE`; raise it along with the broker's")
 	return cmd
 }
 
 func (s *sender) run(ctx context.Context, next bodies) (err error) {
-	if s.conn, err = connect(ctx, s.url); err != nil {
-		return err
-	}
-	defer s.conn.Close() // The receipts have said what is in doubt.
 	s.producer, err = s.conn.NewProducer(ctx, s.destination, client.SendWindow(sendWindowMessages, 0), client.SendRate(s.rate))
 	if err != nil {
 		return explain(ctx, err)
@@ -105,7 +102,7 @@ func (s *sender) feed(ctx context.Context, next bodies, receipts chan<- client.R
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, textfile.ErrLineTooLong):
-			return fmt.Errorf("standard input: %w; split it, or raise --max-message-size here and on the broker", err)
+			return fmt.Errorf("standard input: %w; split it, or raise the broker's --max-message-size", err)
 		case err != nil:
 			return fmt.Errorf("standard input: %w", err)
 		}
@@ -120,9 +117,7 @@ func (s *sender) feed(ctx context.Context, next bodies, receipts chan<- client.R
 
 // collect counts confirms, in order, until receipts is closed or one fails.
 func (s *sender) collect(ctx context.Context, receipts <-chan client.Receipt) error {
-	ticker := time.NewTicker(probeInterval)
-	defer ticker.Stop()
-	for idle := true; ; {
+	for {
 		select {
 		case receipt, more := <-receipts:
 			if !more {
@@ -132,25 +127,12 @@ func (s *sender) collect(ctx context.Context, receipts <-chan client.Receipt) er
 				return fmt.Errorf("message %d: %w", s.confirmed+1, err)
 			}
 			s.confirmed++
-			idle = false
-		case <-ticker.C:
-			if idle && len(receipts) == 0 {
-				if err := s.probe(ctx); err != nil && len(receipts) == 0 {
-					return err
-				}
+		case <-s.conn.Done(): // The broker has gone while the input is quiet.
+			if len(receipts) == 0 {
+				return s.conn.Err()
 			}
-			idle = true
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-}
-
-// probe finds a broker that has gone while the input is quiet.
-func (s *sender) probe(ctx context.Context) error {
-	producer, err := s.conn.NewProducer(ctx, s.destination)
-	if err != nil {
-		return err
-	}
-	return producer.Close(ctx)
 }
