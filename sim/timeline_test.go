@@ -34,6 +34,15 @@ func TestTimelineFocus(t *testing.T) {
 	}
 }
 
+func TestTimelineNamesDamagedFile(t *testing.T) {
+	var text strings.Builder
+	scenario, err := sim.Load("bit-rot-is-refused")
+	if err != nil || scenario.WriteTimeline(&text, 1, sim.Focus{Message: 1}) != nil {
+		t.Fatalf("no timeline: %v", err)
+	}
+	wantParts(t, text.String(), "journal is damaged", "journal-000000000001.seg")
+}
+
 func TestTimelinePageHoldsScriptAsText(t *testing.T) {
 	var page strings.Builder
 	if err := parse(t, twoQueues).WriteTimelineHTML(&page, 1, sim.Focus{Actor: "jobs"}); err != nil {

@@ -223,9 +223,10 @@ func (l *Ledger) Busy() bool {
 	return slices.ContainsFunc(l.producers, func(p *Producer) bool { return !p.stale && p.sent.messages > 0 })
 }
 
-// IsPlain reports whether name is a queue that belongs to no topic.
+// IsPlain reports whether name is a queue that exists and belongs to no topic.
 func (l *Ledger) IsPlain(name string) bool {
-	return l.named[name] != nil && l.named[name].pattern == ""
+	q := l.named[name]
+	return q != nil && q.pattern == "" && q.exists != never
 }
 
 // Finish reports what has never been consumed.

@@ -34,6 +34,8 @@ type arguments struct {
 	step    script.Step
 	left    []script.Token
 	options []string // that the word has asked for
+	claims  []claim  // of its destination
+	at      int      // the index of the broker that it concerns
 	line    int
 	problem string
 }
@@ -82,18 +84,6 @@ func (a *arguments) optional(fallback string) string {
 		return token.Text
 	}
 	return fallback
-}
-
-// destination returns the next argument. Judging it is left to the broker, but for one case:
-// with no queue DLQ the broker withholds a poison message, which clients cannot tell from losing it.
-func (a *arguments) destination(what string) string {
-	text := a.required(what)
-	name, isTopic := strings.CutPrefix(strings.TrimPrefix(text, "queue://"), "topic://")
-	address, queue, qualified := strings.Cut(name, "::")
-	if (address == check.DeadLetters || queue == check.DeadLetters) && (isTopic || qualified && address != queue) {
-		a.fail("%s is the queue of dead letters; give a topic or subscription another name", check.DeadLetters)
-	}
-	return text
 }
 
 // quoted returns the next argument, if any. Without quotes, it may be a mistyped flag.
@@ -225,7 +215,8 @@ func (a *arguments) sends(count int, sizeBytes int64) {
 
 // broker returns the index of the broker that at= names, or else of the first.
 func (a *arguments) broker() int {
-	return slices.Index(a.brokers, a.oneOf("broker", a.text("at", a.brokers[0]), a.brokers))
+	a.at = slices.Index(a.brokers, a.oneOf("broker", a.text("at", a.brokers[0]), a.brokers))
+	return a.at
 }
 
 func (a *arguments) machines() []string { return slices.Concat(a.brokers, a.clients) }

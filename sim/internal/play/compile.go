@@ -39,6 +39,9 @@ type cast struct {
 	brokers, clients, producers, consumers []string
 	// scripted are the clients that steps speak for.
 	scripted []string
+	brokerOf map[string]int // by client
+	uses     map[brokerName]firstUse
+	faulty   bool // one of them was a fault
 
 	// What the steps so far add up to.
 	sentBytes int64
@@ -51,7 +54,7 @@ const defaultBroker = "broker"
 func Compile(s *script.Script) (*Program, error) {
 	var (
 		program Program
-		names   cast
+		names   = cast{uses: map[brokerName]firstUse{}}
 	)
 	for _, source := range s.Steps {
 		i := slices.IndexFunc(Words, func(w Word) bool { return w.Name == source.Word })
@@ -68,6 +71,7 @@ func Compile(s *script.Script) (*Program, error) {
 			return nil, err
 		}
 		program.steps = append(program.steps, compiled)
+		names.faulty = names.faulty || i >= slices.Index(wordNames(), firstFault)
 	}
 	if len(program.steps) == 0 {
 		return nil, &script.Error{Name: s.Name, Line: 1, Problem: "the script has no steps"}
@@ -79,6 +83,7 @@ func compileStep(name string, word *Word, source script.Step, names *cast) (step
 	args := &arguments{cast: names, word: word, step: source, line: source.Line, left: joinUnits(word, source.Tokens)}
 	compiled := step{Step: source, act: word.compile(args)}
 	args.rejectRest()
+	args.checkClaims()
 	if source.Expect != nil && args.problem == "" {
 		args.line = source.ExpectLine
 		compiled.accepts = args.expectation()

@@ -106,8 +106,9 @@ func (program *Program) Run(seed uint64, trace func(Note)) (outcome Outcome) {
 		p.emit(Note{Kind: StepNote, Who: "script", What: step.String()})
 		step.perform(p)
 	}
-	p.line = 0
-	p.finish()
+	if p.line = 0; !p.failed() {
+		p.finish()
+	}
 	return
 }
 

@@ -8,6 +8,9 @@ type Word struct {
 	compile func(*arguments) action
 }
 
+// firstFault is where the faults begin in [Words].
+const firstFault = "crash"
+
 // Words is the language. The first is the one that a script gets if it names no broker.
 var Words = []Word{
 	{"broker", "broker [NAME] [segment=SIZE] [batch=SIZE]", nil, compileBroker},

@@ -17,7 +17,7 @@ func (a *arguments) speaker() func(*play) *client {
 		a.introduce(&a.clients, name)
 		a.scripted = append(a.scripted, name)
 	}
-	a.oneOf("client", name, a.scripted)
+	a.at = a.brokerOf[a.oneOf("client", name, a.scripted)]
 	return func(p *play) *client {
 		c := p.clients[name]
 		if c == nil {

@@ -84,7 +84,7 @@ func compileWorld(a *arguments) action {
 func compileClient(a *arguments) action {
 	name, broker := a.required("a name"), a.broker()
 	a.introduce(&a.clients, name)
-	a.scripted = append(a.scripted, name)
+	a.scripted, a.brokerOf = append(a.scripted, name), setDefault(a.brokerOf, name, broker)
 	return effect(func(p *play) { p.newClient(name, p.brokers[broker], true) })
 }
 
@@ -101,7 +101,7 @@ func (a *arguments) host(roles *[]string, name string) func(*play) *client {
 	on, broker := a.text("on", ""), a.broker()
 	a.introduce(roles, name)
 	if on == "" {
-		a.clients = append(a.clients, name)
+		a.clients, a.brokerOf = append(a.clients, name), setDefault(a.brokerOf, name, broker)
 		return func(p *play) *client { return p.newClient(name, p.brokers[broker], false) }
 	}
 	if slices.ContainsFunc(a.step.Tokens, func(t script.Token) bool { return t.Key == "at" }) {
@@ -113,7 +113,7 @@ func (a *arguments) host(roles *[]string, name string) func(*play) *client {
 			running = append(running, client)
 		}
 	}
-	a.oneOf("client", on, running)
+	a.at = a.brokerOf[a.oneOf("client", on, running)]
 	return func(p *play) *client { return p.clients[on] }
 }
 
