@@ -71,10 +71,9 @@ func (r *simRun) check(cmd *cobra.Command) error {
 }
 
 func (r *simRun) run(ctx context.Context, cmd *cobra.Command) error {
-	// Runs make much garbage and keep little, so the collector would never rest.
-	// Untouched, this takes no memory; unlike a high GOGC, it does not multiply a large run's.
-	ballast := make([]byte, min(runtime.GOMAXPROCS(0), 16)*24<<20)
-	defer runtime.KeepAlive(ballast)
+	// Every core makes much garbage and keeps little, so each gets more ballast.
+	moreBallast := make([]byte, min(runtime.GOMAXPROCS(0), 16)*24<<20)
+	defer runtime.KeepAlive(moreBallast)
 
 	r.report, r.status.out = cmd.OutOrStdout(), cmd.ErrOrStderr()
 	if r.json {
