@@ -87,6 +87,15 @@ func TestRulesAndExcuses(t *testing.T) {
 			s.consumer("q").See(d)
 		}},
 
+		"a producer passed while its credit is on its way": {"", func(s *story) {
+			slow, first, _ := s.producer, s.offer(), s.offer()
+			s.now += time.Minute
+			slow.Confirmed(first)
+			s.producer = s.Producing("q", 2, 0, false)
+			for range 2 * fairnessSlack {
+				s.send()
+			}
+		}},
 		"a repeat after an ack in doubt": {"", func(s *story) {
 			d, c := delivery(s.send(), true), s.consumer("q")
 			c.See(d).Acking()

@@ -61,6 +61,8 @@ type Producer struct {
 	waiting []*Message // offered and not answered, in order
 	sent    amount     // of those
 	passed  map[*Producer]int
+	// answered is when the last answer came, before which the next message may have lacked credit.
+	answered time.Duration
 }
 
 // Producing notes a link that is being opened. A window of 0 bytes is not checked.
@@ -143,7 +145,7 @@ func (p *Producer) Confirmed(m *Message) {
 }
 
 func (p *Producer) answer(m *Message) {
-	if p.waiting[0] == m {
+	if p.answered = p.ledger.Now(); p.waiting[0] == m {
 		p.waiting, p.passed = p.waiting[1:], nil
 	} else {
 		p.waiting = slices.DeleteFunc(p.waiting, func(other *Message) bool { return other == m })
@@ -168,7 +170,7 @@ func (l *Ledger) checkFairness(m *Message) {
 		}
 		first := p.waiting[0]
 		if p.address != m.producer.address || p.only != m.producer.only ||
-			m.offered < max(first.offered, l.calmSince)+fairnessGrace ||
+			m.offered < max(first.offered, l.calmSince)+fairnessGrace || m.confirmed < p.answered+fairnessGrace ||
 			!first.sent && len(m.Body) < len(first.Body)+OverheadBytes && len(m.Body) != len(first.Body) {
 			continue // The last: a smaller message may pass one that waits for memory.
 		}

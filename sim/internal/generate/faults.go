@@ -1,8 +1,7 @@
 package generate
 
 import (
-	"cmp"
-	"strings"
+	"fmt"
 	"time"
 )
 
@@ -16,6 +15,7 @@ var (
 	crash      = fault{write: func(w *writer) { w.outage("crash") }}
 	powerLoss  = fault{write: func(w *writer) { w.outage("power-loss") }}
 	midWrite   = fault{write: (*writer).outageMidWrite}
+	churn      = fault{write: (*writer).churn}
 	killClient = fault{write: func(w *writer) { w.line("kill %s down=%s", pick(w, w.clients...), w.duration(50*time.Millisecond)) }}
 
 	processFaults = []fault{
@@ -69,7 +69,7 @@ var (
 	}
 	clientFaults = []fault{
 		killClient,
-		{write: (*writer).churn},
+		churn,
 		{write: func(w *writer) {
 			name := pick(w, w.consumers...)
 			w.line("stall %s", name)
@@ -105,13 +105,17 @@ func panicIn(kind string) fault {
 	}}
 }
 
-// churn ends a producer's link again and again, in the midst of its dealings for credit.
+// churn ends producers' links again and again, in the midst of their dealings for credit.
+// Their topic has no subscriber, since a full queue would keep them quiet.
 func (w *writer) churn() {
-	name, on := w.name("p")
-	w.line("producer %s jobs count=80 size=0..%d window-bytes=1000 transient=%d%%%s", name, min(w.largestBytes, 1000), pick(w, 50, 100), on)
-	client := cmp.Or(strings.TrimPrefix(on, " on="), name)
-	for range 8 {
-		w.line("advance %dus", int64(float64(w.roundTrip.Microseconds())*(2+4*w.Float64())))
+	w.roles++
+	client, on := fmt.Sprint("churn", w.roles), ""
+	for _, suffix := range []string{"", "b", "c"} {
+		w.line("producer %s%s topic://churn count=50 size=0..%d window-bytes=%d transient=100%%%s", client, suffix, min(w.largestBytes, 300), pick(w, 300, 1000), on)
+		on = " on=" + client
+	}
+	for range 12 {
+		w.line("advance %dus", int64(float64(w.roundTrip.Microseconds())*(1+3*w.Float64())))
 		w.line("kill %s down=1us", client)
 	}
 }

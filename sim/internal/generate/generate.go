@@ -29,7 +29,7 @@ var Families = []Family{
 	{Name: "crashes", About: "crashes, power loss and clean stops, also during recovery", faults: processFaults, limits: 20, tightMemory: 20, topics: 30},
 	{Name: "disk", About: "bit rot, write and sync errors, a full or slow disk, and power loss", faults: append(slices.Clone(diskFaults), powerLoss, midWrite), limits: 10, tightMemory: 10, topics: 30},
 	{Name: "network", About: "cut, half-open, slow and partitioned connections; stalled and crashing clients", faults: slices.Concat(networkFaults, clientFaults), limits: 30, tightMemory: 30, topics: 40},
-	{Name: "panics", About: "actors that panic, and messages that make them", faults: append(slices.Clone(actorFaults), crash, killClient), limits: 40, tightMemory: 40, topics: 40},
+	{Name: "panics", About: "actors that panic, and messages that make them", faults: append(slices.Clone(actorFaults), crash, killClient, churn), limits: 40, tightMemory: 40, topics: 40},
 	{Name: "contention", About: "many producers behind a hard limit or a tight budget, with no fault", limits: 60, tightMemory: 60, topics: 25, contended: true},
 }
 
@@ -121,7 +121,7 @@ func (w *writer) setUp() {
 	w.line("broker segment=%dKiB batch=%dKiB", pick(w, 16, 32, 64, 256), pick(w, 4, 8, 16, 64))
 	w.memoryBytes, w.largestBytes, w.topic = 64<<20, pick(w, 16, 200, 200, 3000, 3000, 20_000), w.chance(w.topics)
 	tight := w.chance(w.tightMemory)
-	if w.bulky = !tight && w.chance(10); tight {
+	if w.bulky = !tight && w.chance(15); tight {
 		w.memoryBytes = pick(w, 16, 32, 64, 256) << 10
 		w.line("  memory_limit: %d", w.memoryBytes)
 	}

@@ -2,6 +2,7 @@ package world
 
 import (
 	"log/slog"
+	"reflect"
 	"time"
 
 	"github.com/troupemq/troupe/supervision"
@@ -65,6 +66,7 @@ type Process struct {
 	world   *World
 	dead    bool
 	accept  supervision.Acceptor
+	laggard supervision.Turn // may be nil
 }
 
 // Env is the process as actors see it.
@@ -88,9 +90,24 @@ func (p *Process) AfterFunc(d time.Duration, f func()) supervision.Timer {
 	return t
 }
 
-// Schedule implements [supervision.Scheduler].
+// lagTurns is for about how many of a process's turns the same actor lags, or none does.
+const lagTurns = 200
+
+// Schedule implements [supervision.Scheduler]. For half of the time, one actor
+// is slow at every turn: a race that it has to lose would otherwise be very rare.
 func (p *Process) Schedule(turn supervision.Turn) {
-	p.world.push(p.world.Vary(p.world.TurnDelay), p, turn)
+	w := p.world
+	switch draw := w.Rand.IntN(2 * lagTurns); {
+	case draw == 0:
+		p.laggard = nil
+	case draw == 1 && reflect.TypeOf(turn).Kind() == reflect.Pointer:
+		p.laggard = turn
+	}
+	if turn == p.laggard {
+		w.push(time.Duration(w.Rand.Int64N(2*rareDelayFactor*int64(w.TurnDelay)+1)), p, turn)
+	} else {
+		w.push(w.Vary(w.TurnDelay), p, turn)
+	}
 }
 
 // Lend implements [supervision.Scheduler].

@@ -74,6 +74,8 @@ func (w *World) mix(value uint64) {
 	w.hash ^= w.hash >> 29
 }
 
+const rareDelayFactor = 25
+
 // Vary draws a delay around typical. One in a hundred is up to fifty times as
 // long, which is what lets one actor or write fall far behind the rest.
 func (w *World) Vary(typical time.Duration) time.Duration {
@@ -81,7 +83,7 @@ func (w *World) Vary(typical time.Duration) time.Duration {
 		return 0
 	}
 	if w.Rand.IntN(100) == 0 {
-		typical *= 25
+		typical *= rareDelayFactor
 	}
 	return time.Duration(w.Rand.Int64N(2 * int64(typical)))
 }
