@@ -1,7 +1,7 @@
 package paging
 
 import (
-	"slices"
+	"math"
 	"time"
 
 	"github.com/troupemq/troupe/supervision"
@@ -30,8 +30,12 @@ func BudgetSpec(limitBytes, storedBytes int64) supervision.Spec {
 
 type budget struct {
 	Usage
-	waiting    []*Request
 	recallable []*Account // granted something since their last Recall
+
+	waiting    Index[*Request] // by place
+	lastPlace  uint64
+	needBytes  int64 // of all that wait
+	leastBytes int64 // no request that waits needs less
 
 	passing   bool
 	reviewing bool // a review is due
@@ -47,13 +51,12 @@ func (b *budget) Receive(_ *supervision.Context, message any) {
 	switch m := message.(type) {
 	case *Request:
 		if m.NeedBytes == 0 {
-			b.grant(m, len(b.waiting) == 0)
+			b.grant(m, b.waiting.Len() == 0)
 		} else {
-			b.waiting = append(b.waiting, m)
+			b.enqueue(m)
 		}
 	case Cancel:
-		if i := slices.Index(b.waiting, m.Request); i >= 0 {
-			b.waiting = slices.Delete(b.waiting, i, i+1)
+		if b.dequeue(m.Request) {
 			m.Request.Account.owner.Post(Grant{Request: m.Request})
 		}
 	case Spend:
@@ -65,35 +68,22 @@ func (b *budget) Receive(_ *supervision.Context, message any) {
 	case CloseAccount:
 		b.CreditBytes -= m.Account.creditBytes
 		m.Account.creditBytes = 0
-		b.waiting = slices.DeleteFunc(b.waiting, func(r *Request) bool { return r.Account == m.Account })
+		for r := b.after(0); r != nil; r = b.after(r.place) {
+			if r.Account == m.Account {
+				b.dequeue(r)
+			}
+		}
 	case Inquiry:
 		m.ReplyTo.Post(b.Usage)
 	case review:
 		b.reviewing = false
-		b.passing = !b.passing && len(b.waiting) > 0 && b.waiting[0] == m.first && b.freeBytes() <= m.freeBytes
+		b.passing = !b.passing && b.after(0) == m.first && b.freeBytes() <= m.freeBytes
 	}
 }
 
 func (b *budget) Flush(ctx *supervision.Context) {
-	var needBytes int64
-	for _, r := range b.waiting {
-		needBytes += r.NeedBytes
-	}
-	plenty := needBytes <= b.freeBytes()
-
-	kept, heldUp := b.waiting[:0], false
-	for _, r := range b.waiting {
-		fits := r.NeedBytes <= b.freeBytes()
-		if fits && (len(kept) == 0 || b.passing) {
-			b.grant(r, plenty)
-			continue
-		}
-		heldUp = heldUp || fits
-		kept = append(kept, r)
-	}
-	clear(b.waiting[len(kept):])
-	b.waiting = kept
-	if len(kept) == 0 {
+	heldUp := b.serve()
+	if b.waiting.Len() == 0 {
 		b.passing = false
 		return
 	}
@@ -112,8 +102,54 @@ func (b *budget) Flush(ctx *supervision.Context) {
 			period = passPeriod
 		}
 		b.reviewing = true
-		ctx.After(period, review{kept[0], b.freeBytes()})
+		ctx.After(period, review{b.after(0), b.freeBytes()})
 	}
+}
+
+// serve grants what it may, and reports whether a request that fits is held up
+// behind one that does not. It runs every turn, so it stops as soon as it knows.
+func (b *budget) serve() (heldUp bool) {
+	plenty := b.needBytes <= b.freeBytes()
+	behind, leastBytes := false, int64(math.MaxInt64)
+	for r := b.after(0); r != nil; r = b.after(r.place) {
+		fits := r.NeedBytes <= b.freeBytes()
+		switch {
+		case fits && (!behind || b.passing):
+			b.dequeue(r)
+			b.grant(r, plenty)
+		case fits, b.freeBytes() < b.leastBytes:
+			return fits
+		default:
+			behind, leastBytes = true, min(leastBytes, r.NeedBytes)
+		}
+	}
+	b.leastBytes = leastBytes
+	return false
+}
+
+func (b *budget) enqueue(r *Request) {
+	b.lastPlace++
+	r.place = b.lastPlace
+	b.waiting.Add(r.place, r)
+	b.needBytes += r.NeedBytes
+	b.leastBytes = min(b.leastBytes, r.NeedBytes)
+}
+
+// dequeue reports whether r was waiting.
+func (b *budget) dequeue(r *Request) bool {
+	_, waited := b.waiting.Remove(r.place)
+	if waited {
+		b.needBytes -= r.NeedBytes
+	}
+	return waited
+}
+
+// after is the first waiting request behind place, or nil.
+func (b *budget) after(place uint64) *Request {
+	if _, r := b.waiting.Seek(place + 1); r != nil {
+		return *r
+	}
+	return nil
 }
 
 func (b *budget) grant(r *Request, withExtra bool) {

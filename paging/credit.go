@@ -23,6 +23,8 @@ type Request struct {
 	ExtraBytes int64
 	// Tag is the requester's own.
 	Tag any
+
+	place uint64 // in the budget's line, from 1; only the budget touches it
 }
 
 // A Grant answers a [Request].
