@@ -1,0 +1,84 @@
+package main
+
+import "github.com/troupemq/troupe/sim/internal/check"
+
+// A bug is one edit to the production code.
+type bug struct {
+	name, breaks string
+	// check is the checker that has to be the first to object, under some seed.
+	check string
+	// old occurs exactly once in file, whose path starts at the module's root.
+	file, old, new string
+}
+
+// shrunkBug is the one whose failure is also shrunk.
+const shrunkBug = "ack-not-journalled"
+
+var bugs = []bug{
+	// The journal.
+	{"journal-confirms-early", "the journal confirms a batch once it is submitted", check.Lost,
+		"journal/commit.go", ".needs <= a.durable.sequence", ".needs <= a.written.sequence"},
+	{"writes-taken-in-order", "a finished write is taken for the oldest one in flight", check.Unexpected,
+		"journal/commit.go", "b.done = true", "(*a.commit.inFlight.At(0)).done = true"},
+	{"sync-error-ignored", "a batch whose write or sync failed counts as durable", check.Unexpected,
+		"journal/commit.go", "a.must(opError(a.disk, b.op, b.err))", ""},
+	{"torn-tail-accepted", "recovery trusts a good header past the seal", check.Unexpected,
+		"journal/scan.go", "; h.intact(body) {", "; h.intact(body) || h.sequence >= s.manifest.seal.sequence {"},
+	{"torn-tail-refused", "recovery takes a torn tail for damage", check.Unexpected,
+		"journal/scan.go", "case !confirmed:", "case !confirmed && !found:"},
+	{"damage-taken-for-tail", "recovery ends the log at a confirmed batch that has rotted", check.Lost,
+		"journal/scan.go", "case !confirmed:", "case !confirmed || found:"},
+	{"recovery-does-not-sync", "recovery builds on what a killed process left unsynced", check.Unexpected,
+		"journal/open.go", "range f.from(l.manifest.seal.segment) {", "range f.numbers[:0] {"},
+	{"table-not-carried", "a segment is reclaimed with the declarations and leases in it", check.Lost,
+		"journal/reclaim.go", "keys := a.table.keysBefore(target.start.sequence)", "var keys []string"},
+	{"parts-reclaimed", "the segments that hold the start of a long body are reclaimed", check.Lost,
+		"actors/store.go", "return journal.ID(e.id - uint64(e.span))", "return journal.ID(e.id)"},
+
+	// Confirms and acks.
+	{"address-confirms-early", "an address confirms what it has only posted to the journal", check.Lost,
+		"actors/producer.go", ".append <= a.synced", ".append <= a.appended"},
+	{shrunkBug, "an ack removes its message from memory only", check.Returned,
+		"actors/queue.go", "q.acked = append(q.acked, e.id)", ""},
+	{"ack-confirmed-early", "an ack is confirmed before its sync", check.Returned,
+		"actors/queue_write.go", "q.out.post(q.journal, request)",
+		"q.out.post(q.journal, request)\nq.confirm(q.confirmations)\nrequest.Token.(*write).confirmations = nil"},
+	{"stale-ack-confirmed", "an ack for a delivery from before a queue's restart is confirmed", check.Returned,
+		"actors/consumer_settle.go", "c.doubt = c.doubt || c.staleThrough > 0", ""},
+	{"lost-ack-confirmed", "an ack that was in a queue when it failed is confirmed", check.Returned,
+		"actors/consumer_settle.go", "c.answer(math.MaxUint64, true)", "c.answer(math.MaxUint64, false)"},
+
+	// Delivery.
+	{"lease-ignored", "a restart marks only what the lease names, and not what it allows", check.Unmarked,
+		"actors/store.go", "e.id > l.through && l.count > 0", "false"},
+	{"lease-used-early", "a queue delivers under a lease that is not yet on disk", check.Unmarked,
+		"actors/lease.go", "l.used == l.synced", "l.used == l.written"},
+	{"returned-to-the-back", "returned messages wait behind fresh ones", check.Reordered,
+		"actors/queue_dispatch.go", "if len(q.returned) > 0 {", "if _, fresh := q.store.entries.Seek(q.next); fresh == nil && len(q.returned) > 0 {"},
+	{"byte-window-ignored", "a consumer's window counts messages only", check.Window,
+		"actors/queue_dispatch.go", "a.sentBytes+sizeBytes <= a.credit.LimitBytes", "sizeBytes >= 0"},
+	{"one-queue-gets-all", "a message for one subscription goes to all of its topic's", check.Invented,
+		"actors/address.go", "if p.oneQueue != nil {", "if false {"},
+	{"move-not-atomic", "a dead letter's record does not remove it from its queue", check.Invented,
+		"actors/queue_quarantine.go", "from = origin{q.info.id, e.id}", ""},
+	{"chunk-corrupted", "a chunk overwrites the last byte of the one before", check.Altered,
+		"wire/internal/frame/message.go", "a.data = append(a.data, data...)", "a.data = append(append(a.data[:len(a.data)-1], data[0]), data...)"},
+	{"wrong-kind-accepted", "a queue's name is taken as a topic's", check.Expected,
+		"actors/directory_find.go", "if d.queues[to.name] != nil {", "if false {"},
+
+	// Limits and credit.
+	{"limit-off-by-one", "a queue takes one message more than max_messages", check.HardLimit,
+		"actors/settings.go", "a.messages <= limit.messages", "a.messages-1 <= limit.messages"},
+	{"limit-forgotten", "what a queue holds at a restart does not count toward its limit", check.HardLimit,
+		"actors/quota.go", "change = change.plus(e.msg)", ""},
+	{"limit-not-recounted", "an address keeps its old count when a queue is respawned", check.Stuck,
+		"actors/address.go", "a.probe(tag, a.gauges[tag])", ""},
+	{"unfair-admission", "the first producer in line takes all the room", check.Unfair,
+		"actors/address_admit.go", " && a.info.limit == unlimited {", " {"},
+	{"budget-exceeded", "any free byte is enough for a whole message", check.Memory,
+		"paging/budget.go", "fits := r.NeedBytes <= b.freeBytes()", "fits := b.freeBytes() > 0"},
+	{"credit-leaked-on-respawn", "a failed address's credit is not taken back", check.CreditLeak,
+		"actors/address.go", "h.budget.Post(paging.CloseAccount{Account: h.account})", ""},
+	{"credit-doubled", "a grant that crosses its producer's close is given back twice", check.CreditLeak,
+		"actors/producer_credit.go", "a.spent.CreditBytes += grant.Bytes", "a.spent.CreditBytes += 2 * grant.Bytes"},
+}
