@@ -34,7 +34,7 @@ const (
 	IdleMarker Kind = "idle marker"
 )
 
-// Marker, followed by a reason, starts a comment on a line whose map order cannot matter.
+// Marker starts the comment that says why a line's map order cannot matter.
 const Marker = "// Any order: "
 
 // Mode is what [Inspect] needs of a package.

@@ -103,7 +103,7 @@ func (w *writer) duration(most time.Duration) string {
 }
 
 func (w *writer) advance() {
-	w.line("advance %s", w.duration(pick[time.Duration](w, 20, 20, 200)*time.Millisecond))
+	w.line("advance %s", w.duration(time.Duration(pick(w, 20, 20, 200))*time.Millisecond))
 }
 
 // stir starts a producer and waits until it is likely to be at work, since a

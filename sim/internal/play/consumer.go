@@ -81,7 +81,8 @@ func (c *consumer) step() {
 		c.subscribing = false
 		c.account.Opened()
 	}
-	for c.collectAcks(); c.advance(); c.collectAcks() {
+	for c.collectAcks(); c.advance(); {
+		c.collectAcks()
 	}
 	switch err := c.link.Err(); {
 	case c.closing != nil && !c.closing.Done():
