@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/paging"
@@ -45,9 +46,21 @@ type Config struct {
 type Setting struct {
 	Match string `json:"match"`
 	// MaxSize, in bytes, and MaxMessages are hard limits on what each queue of
-	// the address holds. Producers wait at them.
+	// the address holds.
 	MaxSize     int64 `json:"maxSize,omitempty"`
 	MaxMessages int64 `json:"maxMessages,omitempty"`
+	// WhenFull is "block" (the default), "fail", "drop-oldest" or "drop-newest".
+	WhenFull string `json:"whenFull,omitempty"`
+	// ExpiryAddress is the queue that takes expired messages. They are dropped
+	// by default, or if it is "-".
+	ExpiryAddress string `json:"expiryAddress,omitempty"`
+	// LastValue keeps only the newest waiting message for each value of the property _AMQ_LVQ_NAME.
+	LastValue *bool `json:"lastValue,omitempty"`
+	// AutoCreate, which is on by default, creates a name on first use.
+	AutoCreate *bool `json:"autoCreate,omitempty"`
+	// AutoDeleteAfter is how long a queue or topic lasts with no messages, links
+	// or subscriptions: an hour by default, and for ever if [Unlimited].
+	AutoDeleteAfter time.Duration `json:"autoDeleteAfter,omitempty"`
 }
 
 // Unlimited lets a [Setting] lift the limit that a less specific one sets.
@@ -90,11 +103,8 @@ func (c Config) complete() (Config, error) {
 		return c, fmt.Errorf("a maximum message size of %d bytes is out of range; it must be positive and under 2GiB", c.MaxMessageSize)
 	}
 	for _, s := range c.Settings {
-		if err := actors.CheckPattern(s.Match); err != nil {
-			return c, fmt.Errorf("settings: %w", err)
-		}
-		if min(s.MaxSize, s.MaxMessages) < Unlimited {
-			return c, fmt.Errorf("settings for %q: a limit cannot be negative", s.Match)
+		if err := s.forActors().Check(); err != nil {
+			return c, fmt.Errorf("settings for %.80q: %w", s.Match, err)
 		}
 	}
 	addresses := c.Listen
@@ -123,7 +133,14 @@ func (c Config) checkAddress(address string) error {
 func (c Config) forActors() actors.Config {
 	config := actors.Config{MemoryLimitBytes: c.MemoryLimit, Volatile: c.Journal == "memory"}
 	for _, s := range c.Settings {
-		config.Settings = append(config.Settings, actors.Setting{Match: s.Match, MaxSizeBytes: s.MaxSize, MaxMessages: s.MaxMessages})
+		config.Settings = append(config.Settings, s.forActors())
 	}
 	return config
+}
+
+func (s Setting) forActors() actors.Setting {
+	return actors.Setting{
+		Match: s.Match, MaxSizeBytes: s.MaxSize, MaxMessages: s.MaxMessages, WhenFull: actors.WhenFull(s.WhenFull),
+		ExpiryAddress: s.ExpiryAddress, LastValue: s.LastValue, AutoCreate: s.AutoCreate, AutoDeleteAfter: s.AutoDeleteAfter,
+	}
 }

@@ -11,6 +11,8 @@ import (
 type Config struct {
 	MemoryLimitBytes int64
 	Settings         []Setting
+	// Formats lets filters read the properties of each protocol's messages.
+	Formats map[Format]PropertyReader
 	// Volatile keeps messages out of a journal that would not outlast the
 	// process anyway, where they would take memory beyond the budget.
 	Volatile bool

@@ -67,6 +67,20 @@ type OpenConsumer struct {
 	Source string
 	// MaxRate is in messages a second. 0 is no limit.
 	MaxRate float64
+
+	// Filter picks its messages. On a topic, the others are never queued for it;
+	// on a queue, they stay for other consumers.
+	Filter string
+	// QueueFilter is that of the durable subscription that Source names: what
+	// it is created with, or must have. Empty accepts the one that it has.
+	QueueFilter string
+	// Browse shows what the queue holds, and removes nothing. Settlements have
+	// no effect. [BrowseEnded] follows the last delivery.
+	Browse bool
+	// While a queue has Exclusive consumers, the first of them gets everything.
+	Exclusive bool
+	// A message goes to the matching consumer of highest Priority that has room.
+	Priority int32
 }
 
 // Credit sets a consumer's window, in totals since the link opened. It replaces

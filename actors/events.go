@@ -57,6 +57,9 @@ type Delivery struct {
 	Failures uint32
 }
 
+// BrowseEnded follows a browser's last delivery. The link stays open.
+type BrowseEnded struct{ Link LinkID }
+
 // Settled answers every [Settle] whose Request is at most this one and that has
 // had no answer yet. Without Err they are on disk. With it they may not have
 // taken effect, and the messages may come again.

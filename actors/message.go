@@ -1,6 +1,10 @@
 package actors
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/troupemq/troupe/actors/filter"
+)
 
 // A Format tags the protocol in which a message arrived, and so says how to
 // read its Head. The values are stored and never change.
@@ -18,6 +22,35 @@ const (
 // OverheadBytes is what a message costs in credit and memory beyond its bytes.
 const OverheadBytes = 256
 
+// Priorities go from 0 to MaxPriority, and higher ones are delivered first.
+const (
+	DefaultPriority = 4
+	MaxPriority     = 9
+)
+
+// The properties that a protocol copies into [Rules], if they are strings.
+const (
+	GroupProperty     = "JMSXGroupID"
+	LastValueProperty = "_AMQ_LVQ_NAME"
+)
+
+// Limits on [Rules]. A protocol refuses a message that is past them.
+const (
+	MaxKeyBytes    = 255
+	MaxDelayMillis = 100 * 365 * 24 * 3600 * 1000
+)
+
+// Rules is what a queue must know of a message beyond its priority.
+type Rules struct {
+	// Both count from the message's TimeMillis. 0 is never, and at once.
+	TTLMillis, DelayMillis int64
+	Group, LastValueKey    string
+}
+
+// A PropertyReader returns a property from a head of its [Format], or null.
+// It is safe for concurrent use.
+type PropertyReader func(head []byte, name string) filter.Value
+
 // A Message is kept as it arrived, with the few fields that routing needs.
 // Once it is published, nobody changes it: its queues share it.
 type Message struct {
@@ -26,6 +59,10 @@ type Message struct {
 	Head, Body []byte
 	Format     Format
 	Durable    bool
+	// Urgency is the priority less [DefaultPriority], so that zero is the usual.
+	Urgency int8
+	// Rules is nil for a message that needs none of them.
+	Rules *Rules
 
 	// The broker fills in the rest.
 

@@ -5,6 +5,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/troupemq/troupe/actors/fault"
 )
 
 // A Setting applies to the addresses whose names fit Match. For each field, the
@@ -15,6 +18,43 @@ type Setting struct {
 	// MaxSizeBytes and MaxMessages are hard limits on what each of an address's
 	// queues holds from it, delivered but unsettled messages included.
 	MaxSizeBytes, MaxMessages int64
+	WhenFull                  WhenFull
+	// ExpiryAddress is the queue that takes expired messages. [NoAddress] drops them.
+	ExpiryAddress string
+	// LastValue keeps only the newest waiting message for each [Rules.LastValueKey].
+	LastValue *bool
+	// AutoCreate, which is on by default, creates a name on first use.
+	AutoCreate *bool
+	// AutoDeleteAfter is how long a plain queue or a topic lasts with no
+	// messages, links or subscriptions: an hour by default.
+	AutoDeleteAfter time.Duration
+}
+
+// NoAddress lets a [Setting] lift the ExpiryAddress that a less specific one gives.
+const NoAddress = "-"
+
+// WhenFull says what becomes of a message that a hard limit has no room for.
+type WhenFull string
+
+// The policies. Block is the default.
+const (
+	Block      WhenFull = "block"
+	Fail       WhenFull = "fail"
+	DropOldest WhenFull = "drop-oldest"
+	DropNewest WhenFull = "drop-newest"
+)
+
+// Check reports what is wrong with s, if anything.
+func (s Setting) Check() error {
+	switch {
+	case min(s.MaxSizeBytes, s.MaxMessages, int64(s.AutoDeleteAfter)) < -1:
+		return fault.New(fault.InvalidValue, "a limit or a time cannot be negative")
+	case !slices.Contains([]WhenFull{"", Block, Fail, DropOldest, DropNewest}, s.WhenFull):
+		return fault.New(fault.InvalidValue, "when full, a queue can block, fail, drop-oldest or drop-newest, but not %.40q", s.WhenFull)
+	case s.ExpiryAddress != "" && (nameProblem(s.ExpiryAddress) != "" || isPattern(s.ExpiryAddress)):
+		return fault.New(fault.InvalidName, "the expiry address %.80q must be the bare name of a queue", s.ExpiryAddress)
+	}
+	return CheckPattern(s.Match)
 }
 
 // An amount is a number of messages and the sum of their sizes.

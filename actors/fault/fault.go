@@ -21,6 +21,8 @@ const (
 	Timeout       Code = 9
 	ShuttingDown  Code = 10
 	NotFound      Code = 11
+	InvalidFilter Code = 12
+	Full          Code = 13
 )
 
 var names = [...]string{
@@ -35,6 +37,8 @@ var names = [...]string{
 	Timeout:       "timed out",
 	ShuttingDown:  "broker is shutting down",
 	NotFound:      "not found",
+	InvalidFilter: "invalid filter",
+	Full:          "queue is full",
 }
 
 func (c Code) Error() string {

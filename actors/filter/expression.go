@@ -1,0 +1,129 @@
+package filter
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+func literal(v Value, s sort, offset int) expression {
+	return expression{evaluate: func(Properties) Value { return v }, sort: s, offset: offset, constant: v}
+}
+
+func condition(first expression, evaluate func(Properties) Value) expression {
+	return expression{evaluate: evaluate, sort: conditions, offset: first.offset}
+}
+
+func negate(e expression) expression {
+	return condition(e, func(m Properties) Value { return not(e.evaluate(m)) })
+}
+
+// join is OR if decisive is true, and else AND: one term of that value decides
+// it, and short of that one unknown term makes it unknown.
+func join(decisive bool, terms []expression) expression {
+	e := condition(terms[0], func(m Properties) Value {
+		result := Bool(!decisive)
+		for i := range terms {
+			if v := terms[i].evaluate(m); v.is(decisive) {
+				return v
+			} else if v.kind != boolean {
+				result = Value{}
+			}
+		}
+		return result
+	})
+	if decisive {
+		e.key = keyOfAll(terms)
+	} else if i := slices.IndexFunc(terms, func(term expression) bool { return term.key != nil }); i >= 0 {
+		e.key = terms[i].key
+	}
+	return e
+}
+
+// keyOfAll returns a key if every term has one on the same property.
+func keyOfAll(terms []expression) *key {
+	var all key
+	for i, term := range terms {
+		if term.key == nil || i > 0 && term.key.name != all.name {
+			return nil
+		}
+		all = key{term.key.name, append(all.values, term.key.values...)}
+	}
+	return &all
+}
+
+func comparing(op string, left, right expression) expression {
+	e := condition(left, func(m Properties) Value { return compare(op, left.evaluate(m), right.evaluate(m)) })
+	for _, pair := range [][2]expression{{left, right}, {right, left}} {
+		if op == "=" && pair[0].name != "" && pair[1].constant.kind != null {
+			e.key = &key{pair[0].name, []Value{pair[1].constant}}
+		}
+	}
+	return e
+}
+
+// between evaluates its subject once, and is unknown if any operand is null.
+func between(subject, low, high expression, negated bool) expression {
+	return condition(subject, func(m Properties) Value {
+		v, least, most := subject.evaluate(m), low.evaluate(m), high.evaluate(m)
+		switch {
+		case v.kind == null || least.kind == null || most.kind == null:
+			return Value{}
+		case negated:
+			return Bool(compare("<", v, least).is(true) || compare(">", v, most).is(true))
+		}
+		return Bool(compare(">=", v, least).is(true) && compare("<=", v, most).is(true))
+	})
+}
+
+func among(subject expression, values []Value, negated bool) expression {
+	set := make(map[string]bool, len(values))
+	for _, v := range values {
+		set[v.text] = true
+	}
+	e := testingText(subject, func(s string) bool { return set[s] }, negated)
+	if subject.name != "" && !negated {
+		e.key = &key{subject.name, values}
+	}
+	return e
+}
+
+// testingText is false in both its forms for a value that is no string, as a comparison of unlike types is.
+func testingText(subject expression, test func(string) bool, negated bool) expression {
+	return condition(subject, func(m Properties) Value {
+		v := subject.evaluate(m)
+		if v.kind == null {
+			return v
+		}
+		return Bool(v.kind == text && test(v.text) != negated)
+	})
+}
+
+// compileLike fails only for a pattern that ends in its escape character.
+func compileLike(pattern string, escape rune) (matches func(string) bool, ok bool) {
+	var source strings.Builder
+	escaped := false
+	for _, r := range pattern {
+		switch {
+		case escaped || r != escape && r != '%' && r != '_':
+			source.WriteString(regexp.QuoteMeta(string(r)))
+		case r == escape:
+		case r == '%':
+			source.WriteString(".*")
+		default:
+			source.WriteByte('.')
+		}
+		escaped = !escaped && r == escape
+	}
+	return regexp.MustCompile(`(?s)\A` + source.String() + `\z`).MatchString, !escaped
+}
+
+func chain(terms []expression, ops []byte) expression {
+	return expression{sort: numbers, offset: terms[0].offset, evaluate: func(m Properties) Value {
+		result := terms[0].evaluate(m)
+		for i, op := range ops {
+			result = calculate(op, result, terms[i+1].evaluate(m))
+		}
+		return result
+	}}
+}

@@ -1,0 +1,95 @@
+package filter
+
+import "slices"
+
+// An Index finds which of many filters match a message. Filters that need a
+// property to equal something cost one look-up for each such property, however
+// many they are; the others are tried in turn. The zero value is ready.
+type Index[T comparable] struct {
+	keyed  []keyed[T]
+	others []member[T]
+	count  int
+}
+
+type member[T comparable] struct {
+	filter *Filter
+	item   T
+}
+
+type keyed[T comparable] struct {
+	name    string
+	members map[Value][]member[T]
+}
+
+// lookupForm is the same for any two values that are equal. Unequal ones may
+// share it, since a candidate's whole filter is still evaluated.
+func lookupForm(v Value) Value {
+	if v.isNumber() {
+		return Float(v.float() + 0) // The sum turns -0 into 0.
+	}
+	return v
+}
+
+// Len is the number of items.
+func (x *Index[T]) Len() int { return x.count }
+
+// Add adds an item that is not in the index. Its filter may be nil.
+func (x *Index[T]) Add(f *Filter, item T) {
+	x.count++
+	m := member[T]{f, item}
+	if f == nil || f.root.key == nil {
+		x.others = append(x.others, m)
+		return
+	}
+	i := x.find(f.root.key.name)
+	if i < 0 {
+		i, x.keyed = len(x.keyed), append(x.keyed, keyed[T]{f.root.key.name, map[Value][]member[T]{}})
+	}
+	for _, v := range f.root.key.values {
+		v = lookupForm(v)
+		if list := x.keyed[i].members[v]; len(list) == 0 || list[len(list)-1] != m {
+			x.keyed[i].members[v] = append(list, m)
+		}
+	}
+}
+
+// Remove takes out an item that was added with that filter.
+func (x *Index[T]) Remove(f *Filter, item T) {
+	x.count--
+	isIt := func(m member[T]) bool { return m.item == item }
+	if f == nil || f.root.key == nil {
+		x.others = slices.DeleteFunc(x.others, isIt)
+		return
+	}
+	i := x.find(f.root.key.name)
+	members := x.keyed[i].members
+	for _, v := range f.root.key.values {
+		v = lookupForm(v)
+		if members[v] = slices.DeleteFunc(members[v], isIt); len(members[v]) == 0 {
+			delete(members, v)
+		}
+	}
+	if len(members) == 0 {
+		x.keyed = slices.Delete(x.keyed, i, i+1)
+	}
+}
+
+func (x *Index[T]) find(name string) int {
+	return slices.IndexFunc(x.keyed, func(k keyed[T]) bool { return k.name == name })
+}
+
+// Match appends the items whose filters match, in an order that follows from the calls so far.
+func (x *Index[T]) Match(message Properties, found []T) []T {
+	try := func(members []member[T]) {
+		for _, m := range members {
+			if m.filter.Matches(message) {
+				found = append(found, m.item)
+			}
+		}
+	}
+	try(x.others)
+	for _, k := range x.keyed {
+		try(k.members[lookupForm(message.Property(k.name))])
+	}
+	return found
+}
