@@ -12,6 +12,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/wire/native"
 )
 
 // Config describes a broker. Only DataDir is required.
@@ -131,7 +132,10 @@ func (c Config) checkAddress(address string) error {
 }
 
 func (c Config) forActors() actors.Config {
-	config := actors.Config{MemoryLimitBytes: c.MemoryLimit, Volatile: c.Journal == "memory"}
+	config := actors.Config{
+		MemoryLimitBytes: c.MemoryLimit, Volatile: c.Journal == "memory",
+		Formats: map[actors.Format]actors.PropertyReader{actors.FormatNative: native.Property},
+	}
 	for _, s := range c.Settings {
 		config.Settings = append(config.Settings, s.forActors())
 	}

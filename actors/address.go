@@ -10,10 +10,10 @@ import (
 
 // addressInfo is what never changes about an address.
 type addressInfo struct {
-	name  string
-	topic bool
-	limit amount // for each of its queues
-	ref   *supervision.Ref
+	name   string
+	topic  bool
+	policy policy
+	ref    *supervision.Ref
 }
 
 // bind and unbind change the queues that an address sends to.
@@ -28,6 +28,7 @@ type addressHome struct {
 	info    *addressInfo
 	bound   []*queueInfo
 	account *paging.Account // the latest incarnation's
+	retired bool
 }
 
 func (h *addressHome) spec() supervision.Spec {
@@ -39,7 +40,7 @@ func (h *addressHome) spec() supervision.Spec {
 				h.budget.Post(paging.CloseAccount{Account: h.account})
 			}
 			h.account = paging.NewAccount(h.info.ref)
-			return &address{addressHome: h}
+			return &address{addressHome: h, routing: routing{subject: subject{formats: h.formats}}}
 		},
 	}
 }
@@ -53,9 +54,8 @@ type address struct {
 	opened    uint64
 	touched   []*producer // those to review in this turn's Flush
 	admission
-
-	everyQueue *route // nil when bound has changed
-	gauges     map[*queueInfo]*gauge
+	routing
+	gauges map[*queueInfo]*gauge
 
 	// spent is this turn's news for the budget.
 	spent paging.Spend
@@ -79,15 +79,15 @@ func (a *address) Receive(ctx *supervision.Context, message any) {
 	case recallOverdue:
 		a.onRecallOverdue(m)
 	case bind:
-		a.bound, a.everyQueue = append(a.bound, m.queue), nil
-		a.addGauge(ctx, m.queue)
+		a.bound = append(a.bound, m.queue)
+		a.connect(ctx, m.queue)
 	case unbind:
 		a.bound = slices.DeleteFunc(a.bound, func(q *queueInfo) bool { return q == m.queue })
-		a.everyQueue = nil
-		if g := a.gauges[m.queue]; g != nil {
-			g.watch.Cancel()
-			delete(a.gauges, m.queue)
-		}
+		a.disconnect(m.queue)
+	case idleCheck:
+		a.onIdleCheck(m)
+	case retire:
+		a.retired = true
 	case supervision.Down:
 		switch tag := m.Tag.(type) {
 		case *producer:
@@ -97,7 +97,7 @@ func (a *address) Receive(ctx *supervision.Context, message any) {
 		}
 	case supervision.Started:
 		for _, q := range a.bound {
-			a.addGauge(ctx, q)
+			a.connect(ctx, q)
 		}
 	}
 }
@@ -123,27 +123,19 @@ func (a *address) Flush(ctx *supervision.Context) {
 		a.budget.Post(a.spent)
 		a.spent = paging.Spend{}
 	}
+	if a.retired {
+		a.out.post(a.budget, paging.CloseAccount{Account: a.account})
+		ctx.Stop()
+	}
 	a.out.flush()
 }
 
-func (a *address) addGauge(ctx *supervision.Context, q *queueInfo) {
-	if a.info.limit == unlimited {
-		return
+func (a *address) onIdleCheck(check idleCheck) {
+	switch {
+	case a.producers.Len() > 0:
+	case a.info.topic:
+		a.out.post(a.directory, idle(check))
+	default:
+		a.out.post(a.bound[0].ref, check)
 	}
-	if a.gauges == nil {
-		a.gauges = map[*queueInfo]*gauge{}
-	}
-	g := &gauge{watch: ctx.Watch(q.ref, q)}
-	a.gauges[q] = g
-	a.probe(q, g)
-}
-
-func (a *address) routeOf(p *producer) *route {
-	if p.oneQueue != nil {
-		return p.oneQueue
-	}
-	if a.everyQueue == nil {
-		a.everyQueue = newRoute(slices.Clone(a.bound), a.info)
-	}
-	return a.everyQueue
 }

@@ -34,7 +34,7 @@ func (a *address) admit(ctx *supervision.Context) {
 	for a.contenders.Len() > 0 {
 		p := a.contenders.Pop()
 		admitted := p.waiting.Len() > 0 && a.admitOne(ctx, p, timeMillis)
-		for admitted && p.waiting.Len() > 0 && a.info.limit == unlimited {
+		for admitted && p.waiting.Len() > 0 && a.gauges == nil {
 			admitted = a.admitOne(ctx, p, timeMillis)
 		}
 		switch {
@@ -54,13 +54,11 @@ func (a *address) admit(ctx *supervision.Context) {
 }
 
 func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int64) bool {
-	m, r := *p.waiting.At(0), a.routeOf(p)
+	m := *p.waiting.At(0)
 	ctx.WorkOn(m)
-	if m.SizeBytes() > a.info.limit.sizeBytes {
-		a.out.post(p.events, Refused{p.id, p.admitted + 1, fault.New(fault.TooLarge,
-			"a message of %d bytes can never fit in %q, whose max_size is %d bytes; split it or raise max_size",
-			m.SizeBytes(), a.info.name, a.info.limit.sizeBytes)})
-		a.pass(p, nil)
+	if limitBytes := a.info.policy.limit.sizeBytes; m.SizeBytes() > limitBytes {
+		a.refuse(p, fault.New(fault.TooLarge,
+			"a message of %d bytes can never fit in %q, whose max_size is %d bytes; split it or raise max_size", m.SizeBytes(), a.info.name, limitBytes))
 		return true
 	}
 	if p.pacer != nil && p.pacer.allowance(ctx.Elapsed()) == 0 {
@@ -70,8 +68,16 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 		}
 		return false
 	}
-	if a.gauges != nil && !a.reserve(r, m) {
-		return false
+	m.Address, m.Topic, m.TimeMillis = a.info.name, a.info.topic, timeMillis
+	r := a.routeOf(p, m)
+	if a.gauges != nil {
+		var err *fault.Error
+		if r, err = a.reserve(r, m); err != nil {
+			a.refuse(p, err)
+		}
+		if r == nil {
+			return err != nil
+		}
 	}
 	if p.pacer != nil {
 		p.pacer.take(1)
@@ -81,7 +87,6 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 		return true
 	}
 
-	m.Address, m.Topic, m.TimeMillis = a.info.name, a.info.topic, timeMillis
 	b := a.filling
 	if b == nil || b.route != r || b.durable != m.Durable || partsOf(m) > 0 || partsOf(b.messages[0]) > 0 {
 		b = a.startBatch(r, m.Durable, p.waiting.Len())
@@ -89,6 +94,11 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 	b.messages = append(b.messages, m)
 	a.pass(p, b)
 	return true
+}
+
+func (a *address) refuse(p *producer, err *fault.Error) {
+	a.out.post(p.events, Refused{p.id, p.admitted + 1, err})
+	a.pass(p, nil)
 }
 
 // pass moves p's first waiting message on, in b or into nothing.

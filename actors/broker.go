@@ -23,6 +23,8 @@ type services struct {
 	runtime                    *supervision.Runtime
 	journal, budget, directory *supervision.Ref
 	ids                        *idSource
+	settings                   settings
+	formats                    map[Format]PropertyReader
 	memoryLimitBytes           int64
 	volatile                   bool
 }
@@ -47,12 +49,12 @@ func Start(runtime *supervision.Runtime, config Config, log *journal.Log, replay
 		return nil, err
 	}
 	s := &services{
-		runtime: runtime, ids: newIDSource(log.Epoch()),
+		runtime: runtime, ids: newIDSource(log.Epoch()), settings: newSettings(config.Settings), formats: config.Formats,
 		memoryLimitBytes: config.MemoryLimitBytes, volatile: config.Volatile,
 		journal: runtime.NewRef(log.Spec(state.holds)),
 		budget:  runtime.NewRef(paging.BudgetSpec(config.MemoryLimitBytes, state.storedBytes)),
 	}
-	s.directory = runtime.NewRef((&directory{services: s, settings: newSettings(config.Settings), recovered: state}).spec())
+	s.directory = runtime.NewRef((&directory{services: s, recovered: state}).spec())
 	b := &Broker{services: s, top: runtime.NewRef(supervision.Spec{
 		Kind:        "broker",
 		New:         func() supervision.Actor { return &top{services: s} },

@@ -1,7 +1,10 @@
 package actors
 
 import (
+	"cmp"
+
 	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -19,9 +22,10 @@ type consumer struct {
 	session *supervision.Ref
 	events  supervision.Recipient
 
-	queue *queueInfo
-	tie   *tie
-	next  instructions // this turn's
+	wishes wishes
+	queue  *queueInfo
+	tie    *tie
+	next   instructions // this turn's
 
 	credit, forwarded Credit
 	pacer             *pacer
@@ -58,20 +62,37 @@ func (c *consumer) Receive(ctx *supervision.Context, message any) {
 	case consumerPaced:
 		c.pacer.waking = false
 	case supervision.Started:
-		c.pacer = newPacer(c.MaxRate, ctx.Elapsed())
-		c.out.post(c.directory, resolve{destination: c.Source, consumer: true, replyTo: ctx.Self()})
+		c.start(ctx)
 	case *resolved:
 		if m.err != nil {
 			c.end(ctx, m.err)
 			return
 		}
-		c.queue = m.queue
+		if c.queue = m.queue; c.queue.filter == c.wishes.filter {
+			c.wishes.filter = nil // Its subscription gets nothing else.
+		}
 		ctx.Watch(c.queue.ref, nil)
 		c.attach(ctx)
 		c.out.post(c.events, LinkOpened{c.Link})
 	case supervision.Down:
 		c.onQueueDown(ctx, m)
 	}
+}
+
+func (c *consumer) start(ctx *supervision.Context) {
+	c.pacer = newPacer(c.MaxRate, ctx.Elapsed())
+	own, err := filter.Compile(c.Filter)
+	queues, queueErr := filter.Compile(c.QueueFilter)
+	if err := cmp.Or(err, queueErr); err != nil {
+		c.end(ctx, fault.New(fault.InvalidFilter, "%v", err))
+		return
+	}
+	c.wishes = wishes{filter: own, priority: c.Priority, browse: c.Browse, exclusive: c.Exclusive}
+	request := resolve{destination: c.Source, role: consumerRole, filter: own, queueFilter: queues, replyTo: ctx.Self()}
+	if c.Browse {
+		request.role = browserRole
+	}
+	c.out.post(c.directory, request)
 }
 
 func (c *consumer) obey(ctx *supervision.Context, command Command) {
@@ -93,7 +114,7 @@ func (c *consumer) obey(ctx *supervision.Context, command Command) {
 }
 
 func (c *consumer) attach(ctx *supervision.Context) {
-	c.tie = &tie{consumer: ctx.Self(), sentMessages: c.sentMessages, sentBytes: c.sentBytes}
+	c.tie = &tie{consumer: ctx.Self(), wishes: c.wishes, sentMessages: c.sentMessages, sentBytes: c.sentBytes}
 	c.next.attach, c.forwarded = true, Credit{}
 }
 
@@ -101,7 +122,12 @@ func (c *consumer) deliver(h *handover) {
 	if c.closing {
 		return // The detach returns them, unseen.
 	}
-	c.out.post(c.events, Deliveries{c.Link, c.sentMessages + 1, h.items})
+	if len(h.items) > 0 {
+		c.out.post(c.events, Deliveries{c.Link, c.sentMessages + 1, h.items})
+	}
+	if h.last {
+		c.out.post(c.events, BrowseEnded{c.Link})
+	}
 	c.sentMessages += uint64(len(h.items))
 	c.sentBytes += h.sizeBytes
 	if c.pacer != nil {
@@ -114,6 +140,8 @@ func (c *consumer) onQueueDown(ctx *supervision.Context, down supervision.Down) 
 	switch {
 	case c.closing:
 		c.end(ctx, c.takeDoubt())
+	case c.Browse:
+		c.end(ctx, fault.New(fault.Internal, "the queue for %q was restarted; browse it again", c.Source))
 	case down.Final:
 		c.end(ctx, fault.New(fault.Internal, "the queue for %q has stopped", c.Source))
 	default:

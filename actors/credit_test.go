@@ -10,7 +10,7 @@ import (
 )
 
 func limited(maxMessages, maxSizeBytes int64) actors.Config {
-	return actors.Config{Settings: []actors.Setting{{Match: "#", MaxMessages: maxMessages, MaxSizeBytes: maxSizeBytes}}}
+	return withSetting(actors.Setting{MaxMessages: maxMessages, MaxSizeBytes: maxSizeBytes})
 }
 
 func TestHardLimitHoldsAndIsSharedFairly(t *testing.T) {

@@ -142,7 +142,7 @@ func TestANameKeepsItsKind(t *testing.T) {
 		"topic://orders": fault.WrongKind, "queue://prices": fault.WrongKind, "topic://audit": fault.WrongKind,
 		"orders::extra": fault.WrongKind, "news::audit": fault.WrongKind, "news::orders": fault.WrongKind,
 		"news::prices": fault.WrongKind, "prices::prices": fault.WrongKind, "everything": fault.WrongKind,
-		"prices.*": fault.InvalidName, "a..b": fault.InvalidName,
+		"topic://DLQ": fault.WrongKind, "prices::DLQ": fault.WrongKind, "prices.*": fault.InvalidName, "a..b": fault.InvalidName,
 	} {
 		if p := r.producer(destination); p.opened || p.err == nil || p.err.Code != code {
 			t.Errorf("%s: got %v, want %v", destination, p.err, code)

@@ -1,27 +1,44 @@
 package actors
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
+)
+
+// A role is what somebody wants a destination for.
+type role uint8
+
+const (
+	producerRole role = iota
+	consumerRole
+	browserRole
+	// moverRole is a queue's, for its dead or expired messages. No setting refuses it.
+	moverRole
 )
 
 // resolve asks the directory for a destination, which it creates if need be.
 type resolve struct {
 	destination string
-	consumer    bool // replyTo wants a queue, and not an address to send to
-	replyTo     *supervision.Ref
-	link        LinkID
+	role        role
+	// As in OpenConsumer.
+	filter, queueFilter *filter.Filter
+	replyTo             *supervision.Ref
+	tag                 any
 }
 
 // resolved answers resolve, by pointer.
 type resolved struct {
-	link    LinkID
+	tag     any
 	address *addressInfo // for a producer
 	// queue is a consumer's, or the only one that a producer sends to.
 	queue *queueInfo
+	use   *use
 	err   *fault.Error
 }
 
@@ -29,22 +46,22 @@ type resolved struct {
 type shutDown struct{}
 
 // The directory owns the names. It creates addresses and queues, binds them to
-// each other, and supervises them.
+// each other, supervises them, and deletes those that fall idle.
 type directory struct {
 	*services
-	settings  settings
 	recovered *recovered // until Started
 
-	addresses map[string]*addressInfo
+	names     map[string]*name
+	inOrder   paging.Index[*name]
+	created   uint64
 	queues    map[string]*queueInfo // the durable ones
-	topics    []*addressInfo
 	wildcards []*queueInfo
 	lastID    journal.Holder
 
 	entries []journal.Entry // for the names just created
-	// children are those that a shutdown waits for.
-	children []*supervision.Ref
-	stopping int
+
+	stopping bool
+	running  int // children that the shutdown waits for
 }
 
 func (d *directory) spec() supervision.Spec {
@@ -57,31 +74,52 @@ func (d *directory) Receive(ctx *supervision.Context, message any) {
 		d.restore(ctx)
 	case resolve:
 		d.resolve(ctx, m)
+	case *use:
+		d.endUse(ctx, m)
+	case idleCheck:
+		d.checkIdleness(ctx, m)
+	case idle:
+		d.deleteIdle(idleCheck(m))
 	case shutDown:
-		for _, child := range d.children {
-			ctx.Watch(child, shutDown{})
-			child.Stop()
-		}
-		if d.stopping = len(d.children); d.stopping == 0 {
-			ctx.Stop()
-		}
+		d.shutDown(ctx)
 	case supervision.Down:
-		if subscription, ok := m.Tag.(*queueInfo); ok {
-			d.unsubscribe(subscription)
+		if u, ok := m.Tag.(*use); ok {
+			d.endUse(ctx, u)
 		} else if m.Final {
-			if d.stopping--; d.stopping == 0 {
-				ctx.Stop()
-			}
+			d.running--
 		}
 	}
 }
 
-func (d *directory) Flush(*supervision.Context) {}
+func (d *directory) Flush(ctx *supervision.Context) {
+	if !d.stopping || d.running > 0 {
+		return
+	}
+	for _, n := range d.inOrder.All() {
+		(*n).addUser() // Its timer would keep the broker's memory for an hour.
+	}
+	ctx.Stop()
+}
+
+func (d *directory) shutDown(ctx *supervision.Context) {
+	d.stopping = true
+	stop := func(child *supervision.Ref) {
+		d.running++
+		ctx.Watch(child, nil)
+		child.Stop()
+	}
+	for _, n := range d.inOrder.All() {
+		stop((*n).ref)
+	}
+	for _, queue := range slices.Sorted(maps.Keys(d.queues)) {
+		stop(d.queues[queue].ref)
+	}
+}
 
 // resolve answers through the journal, so that what it names is on disk by
 // then, even if it was created for someone else a moment ago.
 func (d *directory) resolve(ctx *supervision.Context, request resolve) {
-	answer := &resolved{link: request.link}
+	answer := &resolved{tag: request.tag}
 	if answer.err = d.find(ctx, request, answer); answer.err != nil {
 		request.replyTo.Post(answer)
 		return
@@ -92,16 +130,19 @@ func (d *directory) resolve(ctx *supervision.Context, request resolve) {
 }
 
 func (d *directory) restore(ctx *supervision.Context) {
-	d.addresses, d.queues = map[string]*addressInfo{}, map[string]*queueInfo{}
+	d.names, d.queues = map[string]*name{}, map[string]*queueInfo{}
 	d.lastID = d.recovered.lastID
-	for _, name := range d.recovered.topics {
-		d.addAddress(ctx, name, true)
+	for _, topic := range d.recovered.topics {
+		d.addAddress(ctx, topic, true)
 	}
 	for _, home := range d.recovered.queues {
-		if info := home.info; d.addresses[info.address] == nil && !isPattern(info.address) {
+		if info := home.info; d.names[info.address] == nil && !isPattern(info.address) {
 			d.addAddress(ctx, info.address, info.isSubscription())
 		}
 		d.addQueue(ctx, home)
+	}
+	for _, n := range d.inOrder.All() {
+		d.awaitIdleness(ctx, *n)
 	}
 	if entries := d.recovered.repairs; len(entries) > 0 {
 		d.journal.Post(&journal.Append{Entries: entries})
@@ -109,27 +150,19 @@ func (d *directory) restore(ctx *supervision.Context) {
 	d.recovered = nil
 }
 
-func (d *directory) createTopic(ctx *supervision.Context, name string) *addressInfo {
-	d.entries = append(d.entries, topicEntry(name))
-	return d.addAddress(ctx, name, true)
+func (d *directory) createTopic(ctx *supervision.Context, topic string) {
+	d.entries = append(d.entries, topicEntry(topic))
+	d.addAddress(ctx, topic, true)
 }
 
 // createQueue makes a durable queue. Its entry reaches the journal before it is
 // bound, and so before any record that names it.
-func (d *directory) createQueue(ctx *supervision.Context, name, address string) *queueInfo {
+func (d *directory) createQueue(ctx *supervision.Context, info *queueInfo) *queueInfo {
 	d.lastID++
-	info := &queueInfo{id: d.lastID, name: name, address: address}
+	info.id = d.lastID
 	d.journal.Post(&journal.Append{Entries: append(d.entries, queueEntry(info)), Lazy: true})
 	d.entries = nil
 	d.addQueue(ctx, &queueHome{info: info})
-	return info
-}
-
-// subscribe makes a queue that lasts as long as consumer.
-func (d *directory) subscribe(ctx *supervision.Context, address string, consumer *supervision.Ref) *queueInfo {
-	info := &queueInfo{address: address}
-	d.addQueue(ctx, &queueHome{info: info})
-	ctx.Watch(consumer, info)
 	return info
 }
 
@@ -141,22 +174,20 @@ func (d *directory) unsubscribe(q *queueInfo) {
 	q.ref.Post(retire{})
 }
 
-func (d *directory) addAddress(ctx *supervision.Context, name string, topic bool) *addressInfo {
-	info := &addressInfo{name: name, topic: topic, limit: d.settings.limit(name)}
+func (d *directory) addAddress(ctx *supervision.Context, address string, topic bool) {
+	info := &addressInfo{name: address, topic: topic, policy: d.settings.policy(address)}
 	home := &addressHome{services: d.services, info: info}
-	if topic {
-		d.topics = append(d.topics, info)
-		for _, q := range d.wildcards {
-			if matches(q.address, name) {
-				home.bound = append(home.bound, q)
-			}
+	for _, q := range d.wildcards {
+		if topic && matches(q.address, address) {
+			home.bound = append(home.bound, q)
 		}
 	}
 	info.ref = d.runtime.NewRef(home.spec())
 	ctx.Adopt(info.ref)
-	d.addresses[name] = info
-	d.children = append(d.children, info.ref)
-	return info
+	d.created++
+	n := &name{addressInfo: info, key: d.created}
+	d.names[address] = n
+	d.inOrder.Add(n.key, n)
 }
 
 func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
@@ -165,8 +196,11 @@ func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
 	info.ref = d.runtime.NewRef(home.spec())
 	ctx.Adopt(info.ref)
 	if info.id != 0 {
-		d.queues[info.name] = info
-		d.children = append(d.children, info.ref)
+		if d.queues[info.name] = info; info.isSubscription() {
+			d.names[info.address].addUser()
+		} else {
+			d.names[info.address].queue = info
+		}
 	}
 	if isPattern(info.address) {
 		d.wildcards = append(d.wildcards, info)
@@ -176,13 +210,13 @@ func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
 	}
 }
 
-func (d *directory) addressesOf(q *queueInfo) (found []*addressInfo) {
+func (d *directory) addressesOf(q *queueInfo) (found []*name) {
 	if !isPattern(q.address) {
-		return []*addressInfo{d.addresses[q.address]}
+		return []*name{d.names[q.address]}
 	}
-	for _, topic := range d.topics {
-		if matches(q.address, topic.name) {
-			found = append(found, topic)
+	for _, n := range d.inOrder.All() {
+		if (*n).topic && matches(q.address, (*n).name) {
+			found = append(found, *n)
 		}
 	}
 	return found

@@ -1,12 +1,22 @@
 package actors
 
 import (
+	"cmp"
+
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
 )
 
 // MaxDestinations bounds a broker's addresses and durable queues together.
 const MaxDestinations = 200_000
+
+var errReserved = fault.New(fault.WrongKind, "%q is the plain queue that takes dead letters; use another name", DeadLetterQueue)
+
+// A search is a resolve with its destination taken apart.
+type search struct {
+	resolve
+	destination
+}
 
 // find fills in the answer to request. If it fails, it has created nothing.
 //
@@ -17,90 +27,112 @@ func (d *directory) find(ctx *supervision.Context, request resolve, answer *reso
 	if err != nil {
 		return err
 	}
-	if to.wildcard && !request.consumer {
+	if to.wildcard && request.role == producerRole {
 		return fault.New(fault.InvalidName, "%q: a message goes to one destination, so it cannot be sent to a wildcard", request.destination)
 	}
-	address := d.addresses[to.name]
-	isTopic := to.wildcard || to.kind == topicKind || address != nil && address.topic
+	s, known := search{request, to}, d.names[to.name]
+	isTopic := to.wildcard || to.kind == topicKind || known != nil && known.topic
 	switch {
 	case to.queue == to.name && !isTopic, to.queue == "" && (to.kind == queueKind || !isTopic):
-		answer.queue, err = d.findQueue(ctx, to)
+		answer.queue, err = d.findQueue(ctx, s)
 	case to.queue != "":
-		answer.queue, err = d.findSubscription(ctx, to)
+		answer.queue, err = d.findSubscription(ctx, s)
+	case request.role == browserRole || request.role == moverRole:
+		err = fault.New(fault.WrongKind, "%q is a topic, which holds no messages; name a queue or a durable subscription", to.name)
 	default:
-		if err = d.findTopic(ctx, to); err == nil && request.consumer {
-			answer.queue = d.subscribe(ctx, to.name, request.replyTo)
-		}
+		err = d.findTopic(ctx, s)
 	}
-	if err != nil || request.consumer {
+	if err != nil {
 		return err
 	}
 
-	if answer.queue == nil {
-		answer.address = d.addresses[to.name]
-		return nil
+	q := answer.queue
+	if q != nil {
+		if wanted := request.queueFilter; wanted != nil && wanted.String() != q.filter.String() {
+			return fault.New(fault.InvalidFilter, "the queue %q exists with the filter %.200q; give that one or none, or use another name", q.name, q.filter)
+		}
+		to.name = q.address
 	}
-	if answer.address = d.addresses[answer.queue.address]; answer.address == nil {
-		return fault.New(fault.WrongKind, "%q subscribes to %q; send to a topic that matches", answer.queue.name, answer.queue.address)
+	n := d.names[to.name]
+	if n == nil && request.role == producerRole {
+		return fault.New(fault.WrongKind, "%q subscribes to %q; send to a topic that matches", q.name, q.address)
 	}
-	if !answer.address.topic {
-		answer.queue = nil // It is the only one, and so all producers can share batches.
+	answer.use = d.beginUse(ctx, n, request.replyTo)
+	switch {
+	case request.role == producerRole:
+		if answer.address = n.addressInfo; !n.topic {
+			answer.queue = nil // It is the only one, and so all producers can share batches.
+		}
+	case q == nil:
+		answer.queue = &queueInfo{address: to.name, filter: cmp.Or(request.queueFilter, request.filter)}
+		answer.use.subscription = answer.queue
+		d.addQueue(ctx, &queueHome{info: answer.queue})
 	}
 	return nil
 }
 
-func (d *directory) findQueue(ctx *supervision.Context, to destination) (*queueInfo, *fault.Error) {
-	if q := d.queues[to.name]; q != nil {
-		if to.queue != "" && q.isSubscription() {
+func (d *directory) findQueue(ctx *supervision.Context, s search) (*queueInfo, *fault.Error) {
+	if q := d.queues[s.name]; q != nil {
+		if s.queue != "" && q.isSubscription() {
 			return nil, belongsElsewhere(q)
 		}
 		return q, nil
 	}
-	if d.addresses[to.name] != nil {
-		return nil, fault.New(fault.WrongKind, "%q is a topic, not a queue; use %s%s or another name", to.name, TopicPrefix, to.name)
+	if d.names[s.name] != nil {
+		return nil, fault.New(fault.WrongKind, "%q is a topic, not a queue; use %s%s or another name", s.name, TopicPrefix, s.name)
 	}
-	if err := d.checkRoom(); err != nil {
+	if err := d.mayCreate(s); err != nil {
 		return nil, err
 	}
-	d.addAddress(ctx, to.name, false)
-	return d.createQueue(ctx, to.name, to.name), nil
+	d.addAddress(ctx, s.name, false)
+	return d.createQueue(ctx, &queueInfo{name: s.name, address: s.name, filter: s.queueFilter}), nil
 }
 
-func (d *directory) findSubscription(ctx *supervision.Context, to destination) (*queueInfo, *fault.Error) {
-	if q := d.queues[to.queue]; q != nil {
-		if q.address != to.name || !q.isSubscription() {
+func (d *directory) findSubscription(ctx *supervision.Context, s search) (*queueInfo, *fault.Error) {
+	if q := d.queues[s.queue]; q != nil {
+		if q.address != s.name || !q.isSubscription() {
 			return nil, belongsElsewhere(q)
 		}
 		return q, nil
 	}
-	if d.addresses[to.queue] != nil || to.queue == to.name {
-		return nil, fault.New(fault.WrongKind, "%q is a topic, so a queue cannot have that name", to.queue)
+	if s.queue == DeadLetterQueue {
+		return nil, errReserved
 	}
-	if err := d.checkRoom(); err != nil {
+	if d.names[s.queue] != nil || s.queue == s.name {
+		return nil, fault.New(fault.WrongKind, "%q is a topic, so a queue cannot have that name", s.queue)
+	}
+	if err := d.mayCreate(s); err != nil {
 		return nil, err
 	}
-	if err := d.findTopic(ctx, to); err != nil {
+	if err := d.findTopic(ctx, s); err != nil {
 		return nil, err
 	}
-	return d.createQueue(ctx, to.queue, to.name), nil
+	return d.createQueue(ctx, &queueInfo{name: s.queue, address: s.name, filter: s.queueFilter}), nil
 }
 
-func (d *directory) findTopic(ctx *supervision.Context, to destination) *fault.Error {
-	if d.queues[to.name] != nil {
-		return fault.New(fault.WrongKind, "%q is a queue, not a topic; use the bare name or another one", to.name)
+func (d *directory) findTopic(ctx *supervision.Context, s search) *fault.Error {
+	if d.queues[s.name] != nil {
+		return fault.New(fault.WrongKind, "%q is a queue, not a topic; use the bare name or another one", s.name)
 	}
-	if to.wildcard || d.addresses[to.name] != nil {
+	if s.name == DeadLetterQueue {
+		return errReserved
+	}
+	if s.wildcard || d.names[s.name] != nil {
 		return nil
 	}
-	if err := d.checkRoom(); err != nil {
+	if err := d.mayCreate(s); err != nil {
 		return err
 	}
-	d.createTopic(ctx, to.name)
+	d.createTopic(ctx, s.name)
 	return nil
 }
 
-func (d *directory) checkRoom() *fault.Error {
-	if len(d.addresses)+len(d.queues) >= MaxDestinations {
+func (d *directory) mayCreate(s search) *fault.Error {
+	switch {
+	case s.role == moverRole:
+	case !d.settings.policy(s.name).autoCreate:
+		return fault.New(fault.NotFound, "%q does not exist, and auto_create is off for it", s.resolve.destination)
+	case len(d.names)+len(d.queues) >= MaxDestinations:
 		return fault.New(fault.LimitExceeded, "the broker has its limit of %d addresses and queues", MaxDestinations)
 	}
 	return nil

@@ -5,11 +5,11 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
@@ -43,21 +43,38 @@ func (d *gatedDisk) open() {
 	}
 }
 
+// tester is a *testing.T or a *rapid.T.
+type tester interface {
+	Helper()
+	Errorf(format string, args ...any)
+	Fatal(args ...any)
+	Fatalf(format string, args ...any)
+}
+
 // A rig is a broker on one thread, driven through commands and events.
 type rig struct {
-	*testing.T
+	tester
 	config  actors.Config
 	world   *stepped.World
 	disk    *gatedDisk
 	broker  *actors.Broker
 	stopped bool
+	// reads counts the properties that filters have looked at.
+	reads int
 }
 
-func newRig(t *testing.T, config actors.Config) *rig {
+func newRig(t tester, config actors.Config) *rig {
 	if config.MemoryLimitBytes == 0 {
 		config.MemoryLimitBytes = 64 << 20
 	}
-	r := &rig{T: t, config: config, disk: &gatedDisk{Disk: journal.NewMemoryDisk()}}
+	r := &rig{tester: t, config: config, world: stepped.NewWorld(0), disk: &gatedDisk{Disk: journal.NewMemoryDisk()}}
+	// A message's head is its one property.
+	r.config.Formats = map[actors.Format]actors.PropertyReader{actors.FormatNative: func(head []byte, name string) filter.Value {
+		if r.reads++; name != "colour" || len(head) == 0 {
+			return filter.Value{}
+		}
+		return filter.String(string(head))
+	}}
 	r.crash()
 	return r
 }
@@ -65,7 +82,9 @@ func newRig(t *testing.T, config actors.Config) *rig {
 // crash abandons the running broker, if any, and starts another on its disk.
 func (r *rig) crash() {
 	r.Helper()
+	now := r.world.Clock.Now()
 	r.world, r.disk, r.stopped = stepped.NewWorld(7), &gatedDisk{Disk: r.disk.Disk}, false
+	r.world.Clock.Jump(now.Sub(r.world.Clock.Now()))
 	env := r.world.Env()
 	var replay actors.Replay
 	log, err := journal.Open(r.disk, journal.Options{SegmentBytes: 256 << 10, Random: env.Random, Logger: env.Logger}, replay.Visit)
@@ -195,10 +214,41 @@ func (p *producer) send(bodies ...string) *producer {
 	return p
 }
 
+// A note is a durable message with rules.
+type note struct {
+	body, colour, group, key string
+	urgency                  int8
+	ttl, delay               time.Duration
+}
+
+func (p *producer) note(notes ...note) *producer {
+	for _, n := range notes {
+		m := &actors.Message{Head: []byte(n.colour), Body: []byte(n.body), Format: actors.FormatNative, Durable: true, Urgency: n.urgency}
+		if rules := (actors.Rules{TTLMillis: n.ttl.Milliseconds(), DelayMillis: n.delay.Milliseconds(), Group: n.group, LastValueKey: n.key}); rules != (actors.Rules{}) {
+			m.Rules = &rules
+		}
+		p.unsent = append(p.unsent, m)
+	}
+	return p.send()
+}
+
+func where(text string) func(*actors.OpenConsumer) {
+	return func(o *actors.OpenConsumer) { o.Filter = text }
+}
+
+func browsing(o *actors.OpenConsumer)  { o.Browse = true }
+func exclusive(o *actors.OpenConsumer) { o.Exclusive = true }
+
+func withSetting(s actors.Setting) actors.Config {
+	s.Match = "#"
+	return actors.Config{Settings: []actors.Setting{s}}
+}
+
 type consumer struct {
 	peer
 	got      []actors.Delivery
 	answered uint64
+	browsed  bool
 }
 
 func (r *rig) consumer(source string, window uint64, change ...func(*actors.OpenConsumer)) *consumer {
@@ -211,6 +261,8 @@ func (r *rig) consumer(source string, window uint64, change ...func(*actors.Open
 				r.Errorf("tag %d follows %d", e.FirstTag, len(c.got))
 			}
 			c.got = append(c.got, e.Items...)
+		case actors.BrowseEnded:
+			c.browsed = true
 		case actors.Settled:
 			c.answered, c.err = e.Request, e.Err
 		}

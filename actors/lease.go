@@ -7,7 +7,8 @@ const (
 )
 
 // leased is what the journal knows of a queue's deliveries: those that may have
-// happened are its messages with ids up to through, and the next count.
+// happened are its messages with ids up to through, and the next count. It
+// passes over messages that are not [Message.inTurn] or that a claim names.
 type leased struct{ through, count uint64 }
 
 // A lease lets a queue mark what may have been delivered before a crash without
@@ -27,9 +28,6 @@ type renewal struct{ term, written uint64 }
 
 // take reports whether the message id may be delivered now.
 func (l *lease) take(id uint64) bool {
-	if id <= l.through {
-		return true
-	}
 	if l.used == l.synced {
 		return false
 	}

@@ -89,3 +89,26 @@ func (m *Message) Destination() string {
 	}
 	return m.Address
 }
+
+// Priority is from 0 to [MaxPriority].
+func (m *Message) Priority() int { return min(max(int(m.Urgency)+DefaultPriority, 0), MaxPriority) }
+
+// expiresMillis is 0 for never.
+func (m *Message) expiresMillis() int64 {
+	if m.Rules == nil || m.Rules.TTLMillis == 0 {
+		return 0
+	}
+	return m.TimeMillis + m.Rules.TTLMillis
+}
+
+// inTurn reports whether nothing of the message's own makes it leave a queue out of order.
+func (m *Message) inTurn() bool {
+	return m.Urgency == 0 && (m.Rules == nil || m.Rules.DelayMillis == 0)
+}
+
+func (m *Message) group() string {
+	if m.Rules == nil {
+		return ""
+	}
+	return m.Rules.Group
+}

@@ -63,7 +63,7 @@ func TestMostSpecificSettingWinsKeyByKey(t *testing.T) {
 	for name, want := range map[string]amount{
 		"orders.eu": {1, 30}, "orders.us": {2, 30}, "orders.us.east": {3, 30}, "orders": {5, 30}, "other": {4, 40}, "orders.free": unlimited,
 	} {
-		if got := s.limit(name); got != want {
+		if got := s.policy(name).limit; got != want {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}

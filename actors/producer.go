@@ -37,7 +37,7 @@ type producer struct {
 	*producerLink
 	key      uint64
 	watch    *supervision.Watch
-	oneQueue *route // set if it sends to one queue of a topic
+	oneQueue *queueInfo // set if it sends to one queue of a topic
 	pacer    *pacer
 
 	waiting             supervision.FIFO[*Message]
@@ -85,12 +85,9 @@ func (a *address) onNews(ctx *supervision.Context, news *producerNews) {
 
 func (a *address) open(ctx *supervision.Context, link *producerLink, queue *queueInfo) {
 	a.opened++
-	p := &producer{producerLink: link, key: a.opened, pacer: newPacer(link.maxRate, ctx.Elapsed())}
-	p.window = newWindow(link.windowBytes, a.info.limit)
+	p := &producer{producerLink: link, key: a.opened, oneQueue: queue, pacer: newPacer(link.maxRate, ctx.Elapsed())}
+	p.window = newWindow(link.windowBytes, a.info.policy.limit)
 	p.watch = ctx.Watch(link.session, p)
-	if queue != nil {
-		p.oneQueue = newRoute([]*queueInfo{queue}, a.info)
-	}
 	if a.byLink == nil {
 		a.byLink = map[*producerLink]*producer{}
 	}

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
@@ -11,6 +12,7 @@ type queueInfo struct {
 	name string // empty for a subscription that ends with its consumer
 	// address is the name, or the pattern, that it is bound to.
 	address    string
+	filter     *filter.Filter // picks what the address sends it
 	id         journal.Holder // 0 unless it is durable
 	journalled bool           // its durable messages are kept in the journal
 	ref        *supervision.Ref
@@ -18,8 +20,14 @@ type queueInfo struct {
 
 func (q *queueInfo) isSubscription() bool { return q.name != q.address }
 
-// retire has a queue drop its messages and stop.
+// retire has an address or a queue drop what it holds and stop.
 type retire struct{}
+
+// resume gives a queue another turn.
+type resume struct{}
+
+// workPerTurn bounds each of a queue's chores, so that a backlog does not hog its worker.
+const workPerTurn = 2048
 
 // queueHome is the part of a queue that outlives its incarnations.
 type queueHome struct {
@@ -40,7 +48,7 @@ func (h *queueHome) spec() supervision.Spec {
 	}
 	return supervision.Spec{
 		Kind: "queue", Name: name, OnFailure: supervision.Respawn,
-		New:         func() supervision.Actor { return &queue{queueHome: h} },
+		New:         func() supervision.Actor { return &queue{queueHome: h, subject: subject{formats: h.formats}} },
 		Undelivered: supervision.RecipientFunc(h.discard),
 	}
 }
@@ -59,26 +67,35 @@ func (h *queueHome) discard(message any) {
 	}
 }
 
-// A queue shares its messages among its consumers. Each entry in its store is
-// either fresh (at or past next), returned, or held by one attachment.
+// A queue shares its messages among its consumers. The store has the messages;
+// all else is an index over it, which each incarnation builds anew, and each
+// part has its file.
 type queue struct {
 	*queueHome
-	dispatcher
+	filing
+	schedule
+	views
+	roster
+	groups
+	departures
 	writer
-	quarantine
 	quotas  quotas
 	rebuild *rebuild // nil once the store can be trusted
-	out     outbox
+
+	subject subject
+	// unfinished says that a chore has used up its share of this turn.
+	unfinished bool
+	out        outbox
 }
 
 func (q *queue) Receive(ctx *supervision.Context, message any) {
 	switch m := message.(type) {
 	case *batch:
-		q.store.addBatch(m, 0)
+		q.add(m, 0)
 	case journal.Synced:
 		switch token := m.Token.(type) {
 		case *batch:
-			q.store.addBatch(token, m.First)
+			q.add(token, m.First)
 		case *write:
 			q.onSynced(token)
 		case *probe:
@@ -95,7 +112,13 @@ func (q *queue) Receive(ctx *supervision.Context, message any) {
 	case journal.Replayed:
 		q.onReplayed(ctx, m)
 	case *resolved:
-		q.deadLetters = m
+		q.onResolved(ctx, m)
+	case alarm:
+		q.onAlarm(m)
+	case idleCheck:
+		if q.rebuild == nil && q.store.entries.Len() == 0 && ctx.Elapsed()-q.emptySince >= m.address.policy.deleteAfter {
+			q.out.post(q.directory, idle(m))
+		}
 	case retire:
 		q.retired = true
 	case resume:
@@ -103,23 +126,17 @@ func (q *queue) Receive(ctx *supervision.Context, message any) {
 }
 
 func (q *queue) Flush(ctx *supervision.Context) {
-	if q.retired {
-		q.store.clear()
-		ctx.Stop()
-	} else {
-		if q.rebuild == nil {
-			q.dispatch(ctx)
-			q.setAside(ctx)
-		}
-		// The acks go first. Were a producer's next message to reach the disk
-		// before the ack that made room for it, a crash could break a hard limit.
+	switch {
+	case q.rebuild != nil: // Even a retired one ends its replay, which pins the journal.
 		q.write(ctx)
-		if q.rebuild == nil {
-			q.quotas.report(&q.store, &q.out)
-		}
-		ctx.WorkOn(nil)
-		q.commitMove()
+	case q.retired:
+		q.store.clear()
+		q.setAlarm(ctx, 0)
+		ctx.Stop()
+	default:
+		q.work(ctx)
 	}
+	q.release()
 	if q.store.freedBytes != 0 {
 		q.out.post(q.budget, paging.Free{Bytes: q.store.freedBytes})
 		q.store.freedBytes = 0
@@ -127,14 +144,48 @@ func (q *queue) Flush(ctx *supervision.Context) {
 	q.out.flush()
 }
 
+func (q *queue) work(ctx *supervision.Context) {
+	q.unfinished, q.nowMillis = false, ctx.Now().UnixMilli()
+	q.file(ctx)
+	q.keepTime(ctx)
+	// Until both are done, the first message in line may be the wrong one.
+	if !q.unfinished {
+		q.scan(ctx)
+		q.dispatch(ctx)
+	}
+	ctx.WorkOn(nil)
+
+	// No rule runs from here on. A message that the journal lacks would be lost with the outbox.
+	q.depart(ctx)
+	// The acks go first. Were a producer's next message to reach the disk
+	// before the ack that made room for it, a crash could break a hard limit.
+	q.write(ctx)
+	q.quotas.report(&q.store, &q.out)
+	q.noteEmptiness(ctx)
+	if q.unfinished {
+		q.out.post(ctx.Self(), resume{})
+	}
+}
+
+// handle runs a rule on one message, so that a failure is counted against it.
+func (q *queue) handle(ctx *supervision.Context, place uint64, m *Message, rule func()) {
+	q.inHand = place
+	ctx.WorkOn(m)
+	rule()
+	q.inHand = 0
+}
+
 // inJournal reports whether the journal keeps e for this queue.
 func (q *queue) inJournal(e *entry) bool { return q.info.journalled && e.id < unjournalledBit }
 
-// accept removes a message for good.
-func (q *queue) accept(place uint64) {
+// remove takes a message out for good.
+func (q *queue) remove(place uint64) {
 	e := q.store.remove(place)
 	if q.inJournal(&e) {
 		q.acked = append(q.acked, e.id)
+		// Recovery would count it among the lease's messages, in place of one that was delivered.
+		q.fenced = q.fenced || !e.claimed && e.msg.inTurn()
 	}
 	q.quotas.free(e.msg)
+	q.unfile(place, &e)
 }

@@ -14,6 +14,7 @@ type rebuild struct {
 }
 
 func (q *queue) start(ctx *supervision.Context) {
+	q.plain.wants, q.plain.scanned, q.emptySince = ready, true, ctx.Elapsed()
 	if ctx.Epoch() == 1 {
 		q.resumeLease(q.recovered)
 		return
@@ -23,10 +24,10 @@ func (q *queue) start(ctx *supervision.Context) {
 	}
 	q.inHand = 0
 	for _, e := range q.store.entries.All() {
-		if e.handed {
-			e.handed = false
+		if e.state == handed {
 			e.fail()
 		}
+		e.state, e.counted = unfiled, false
 	}
 	if !q.info.journalled {
 		return
@@ -75,7 +76,6 @@ func (q *queue) onReplayed(ctx *supervision.Context, m journal.Replayed) {
 		q.out.post(q.journal, journal.ReplayNext{Holder: q.info.id})
 		return
 	}
-	q.next = q.store.places + 1
 	r.lease.through, _ = q.store.restore(r.replay.queue(q.info.id), r.barrier, r.lease)
 	q.resumeLease(r.lease)
 	q.rebuild = nil

@@ -1,6 +1,9 @@
 package actors
 
 import (
+	"slices"
+
+	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/supervision"
 )
@@ -33,6 +36,19 @@ type gauge struct {
 	fullIn uint64
 }
 
+// addGauge leaves dropping the oldest to the queue, which needs nobody to wait.
+func (a *address) addGauge(ctx *supervision.Context, q *queueInfo) {
+	if policy := a.info.policy; policy.limit == unlimited || policy.whenFull == DropOldest {
+		return
+	}
+	if a.gauges == nil {
+		a.gauges = map[*queueInfo]*gauge{}
+	}
+	g := &gauge{watch: ctx.Watch(q.ref, q)}
+	a.gauges[q] = g
+	a.probe(q, g)
+}
+
 func (a *address) probe(q *queueInfo, g *gauge) {
 	*g = gauge{watch: g.watch, probe: &probe{a.info, q}}
 	a.out.post(a.journal, &journal.Append{Notify: []supervision.Recipient{q.ref}, Token: g.probe})
@@ -46,20 +62,34 @@ func (a *address) onUsage(u usage) {
 	}
 }
 
-// reserve counts m against every queue of r, or against none.
-func (a *address) reserve(r *route, m *Message) bool {
+// reserve counts m against the queues of r that are to get it, and returns the
+// route to those. That is nil if m has to wait, or with an error is refused.
+func (a *address) reserve(r *route, m *Message) (*route, *fault.Error) {
+	policy := &a.info.policy
+	full := func(q *queueInfo) bool {
+		g := a.gauges[q]
+		return g != nil && !g.held.plus(m).within(policy.limit)
+	}
 	for _, q := range r.queues {
-		if g := a.gauges[q]; g != nil && (!g.known || g.fullIn == a.round || !g.held.plus(m).within(a.info.limit)) {
+		switch g := a.gauges[q]; {
+		case g == nil:
+		case !g.known, policy.whenFull == Block && (g.fullIn == a.round || full(q)):
 			g.fullIn = a.round
-			return false
+			return nil, nil
+		case policy.whenFull == Fail && full(q):
+			return nil, fault.New(fault.Full, "%q holds %d messages and %d bytes, and its max_messages or max_size allows no more; try again when some are consumed",
+				q.ref.Name(), g.held.messages, g.held.sizeBytes)
 		}
+	}
+	if policy.whenFull == DropNewest && slices.ContainsFunc(r.queues, full) {
+		r = a.routeTo(slices.DeleteFunc(append(a.picked[:0], r.queues...), full))
 	}
 	for _, q := range r.queues {
 		if g := a.gauges[q]; g != nil {
 			g.held = g.held.plus(m)
 		}
 	}
-	return true
+	return r, nil
 }
 
 // quotas is a queue's side: the addresses that have probed it.

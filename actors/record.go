@@ -14,9 +14,11 @@ import (
 //
 // Numbers are unsigned varints, and a string is its length and its bytes.
 //
-//	message  1 flags format time queues... address [queue id] [key offset] headLength head body
+//	message  1 flags format time queues... address [rules] [queue id] [key offset] headLength head body
 //	part     2 key offset bytes
 //	ack      3 queue (gap count)...
+//	claim    4 queue (gap count)...
+//	rules      priority ttl delay group lastValueKey
 //
 // A message is stored once. "queues..." is a count and the ids of the durable
 // queues that get it. Its id is that of its record.
@@ -29,16 +31,19 @@ import (
 // is their total length, and its body is the rest.
 //
 // An ack lists runs of message ids, each as its distance from the end of the
-// run before (or from 0) and its length.
+// run before (or from 0) and its length. A claim lists in the same way messages
+// that may have been delivered, and that the queue's lease does not cover.
 const (
 	messageRecord = 1
 	partRecord    = 2
 	ackRecord     = 3
+	claimRecord   = 4
 
 	flagTopic    = 1 << 0
 	flagHasParts = 1 << 1
 	flagMoved    = 1 << 2
-	knownFlags   = flagTopic | flagHasParts | flagMoved
+	flagHasRules = 1 << 3
+	knownFlags   = flagTopic | flagHasParts | flagMoved | flagHasRules
 
 	// partBytes is the most of a body that one record holds.
 	partBytes = 256 << 10
@@ -82,6 +87,9 @@ func encodeMessages(messages []*Message, routing []byte, partsKey uint64, from o
 		if from.queue != 0 {
 			flags |= flagMoved
 		}
+		if m.Urgency != 0 || m.Rules != nil {
+			flags |= flagHasRules
+		}
 		offset := 0
 		for range partsOf(m) {
 			flags |= flagHasParts
@@ -92,6 +100,9 @@ func encodeMessages(messages []*Message, routing []byte, partsKey uint64, from o
 		start := len(arena)
 		arena = append(arena, messageRecord, flags, byte(m.Format))
 		arena = append(binary.AppendUvarint(arena, uint64(m.TimeMillis)), routing...)
+		if flags&flagHasRules != 0 {
+			arena = appendRules(arena, m)
+		}
 		if from.queue != 0 {
 			arena = binary.AppendUvarint(binary.AppendUvarint(arena, uint64(from.queue)), from.id)
 		}
@@ -104,12 +115,20 @@ func encodeMessages(messages []*Message, routing []byte, partsKey uint64, from o
 	return records
 }
 
-// encodeAcks returns the records that remove ids from a queue. It sorts ids.
-func encodeAcks(queue journal.Holder, ids []uint64) []journal.Record {
+func appendRules(b []byte, m *Message) []byte {
+	var rules Rules
+	if m.Rules != nil {
+		rules = *m.Rules
+	}
+	b = binary.AppendUvarint(binary.AppendUvarint(append(b, byte(m.Priority())), uint64(rules.TTLMillis)), uint64(rules.DelayMillis))
+	return appendString(appendString(b, rules.Group), rules.LastValueKey)
+}
+
+// encodeIDs appends the records, acks or claims, that list ids. It sorts ids.
+func encodeIDs(records []journal.Record, kind byte, queue journal.Holder, ids []uint64) []journal.Record {
 	slices.Sort(ids)
-	var records []journal.Record
 	for chunk := range slices.Chunk(ids, idsPerAck) {
-		b := binary.AppendUvarint(append(make([]byte, 0, 24), ackRecord), uint64(queue))
+		b := binary.AppendUvarint(append(make([]byte, 0, 24), kind), uint64(queue))
 		var end uint64
 		for len(chunk) > 0 {
 			count := 1
@@ -177,6 +196,8 @@ type storedMessage struct {
 	format              Format
 	timeMillis          int64
 	queues              []journal.Holder
+	urgency             int8
+	rules               Rules
 	from                origin
 	partsKey, partsSize uint64
 	address, head, tail []byte
@@ -192,6 +213,10 @@ func (s *storedMessage) decode(r *reader) {
 		s.queues = append(s.queues, journal.Holder(r.number()))
 	}
 	s.address = r.bytes()
+	if s.flags&flagHasRules != 0 {
+		s.urgency = int8(min(r.byte(), MaxPriority)) - DefaultPriority
+		s.rules = Rules{int64(r.number()), int64(r.number()), string(r.bytes()), string(r.bytes())}
+	}
 	if s.flags&flagMoved != 0 {
 		s.from = origin{journal.Holder(r.number()), r.number()}
 	}

@@ -49,8 +49,8 @@ func (p *Replay) Visit(id journal.ID, data []byte) error {
 		if key, offset := r.number(), r.number(); r.err == nil {
 			p.addPart(id, key, offset, r.rest)
 		}
-	case ackRecord:
-		p.applyAcks(&r)
+	case ackRecord, claimRecord:
+		p.applyIDs(kind, &r)
 	default:
 		r.fail(fmt.Errorf("it is of the unknown kind %d", kind))
 	}
@@ -123,20 +123,26 @@ func (p *Replay) message(id uint64, s *storedMessage, pieces [][]byte) *Message 
 		data = append(data, piece...)
 	}
 	data = append(data, s.tail...)
-	return &Message{
+	m := &Message{
 		Head: data[:len(s.head):len(s.head)], Body: data[len(s.head):], Format: s.format, Durable: true,
-		Address: p.address, Topic: s.flags&flagTopic != 0, TimeMillis: s.timeMillis,
+		Address: p.address, Topic: s.flags&flagTopic != 0, TimeMillis: s.timeMillis, Urgency: s.urgency,
 	}
+	if s.rules != (Rules{}) {
+		m.Rules = new(s.rules)
+	}
+	return m
 }
 
-func (p *Replay) applyAcks(r *reader) {
+func (p *Replay) applyIDs(kind byte, r *reader) {
 	q := p.queues[journal.Holder(r.number())]
 	var end uint64
 	for len(r.rest) > 0 && q != nil {
 		first := end + r.number()
 		end = first + r.number()
-		for id, e := q.live.Seek(first); e != nil && id < end; id, e = q.live.Seek(id) {
-			q.live.Remove(id)
+		for id, e := q.live.Seek(first); e != nil && id < end; id, e = q.live.Seek(id + 1) {
+			if e.claimed = true; kind == ackRecord {
+				q.live.Remove(id)
+			}
 		}
 	}
 }

@@ -66,7 +66,7 @@ func TestMessagesWhoseQueueWasNotSalvagedGetOne(t *testing.T) {
 }
 
 func FuzzReplay(f *testing.F) {
-	f.Add(stored("q", 1, 0, []byte("body"))[0], flatten(encodeAcks(1, []uint64{1, 5, 6}))[0])
+	f.Add(stored("q", 1, 0, []byte("body"))[0], flatten(encodeIDs(nil, ackRecord, 1, []uint64{1, 5, 6}))[0])
 	f.Add([]byte{partRecord, 1, 0, 'x'}, []byte{messageRecord, flagHasParts, 1, 0, 1, 1, 1, 'q', 1, 1, 0})
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		var replay Replay

@@ -3,6 +3,7 @@ package actors
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
@@ -32,12 +33,13 @@ type link struct {
 
 	producer *producerLink // nil for a consumer
 	open     *resolved     // until the address has been told
+	use      *use          // a producer's
 	commands []Command     // not yet passed on
 	touched  bool
 }
 
 func (s *session) spec() supervision.Spec {
-	return supervision.Spec{Kind: "session", OnFailure: supervision.Drop, New: func() supervision.Actor { return s }}
+	return supervision.Spec{Kind: "session", Name: strconv.FormatUint(s.number, 10), OnFailure: supervision.Drop, New: func() supervision.Actor { return s }}
 }
 
 func (s *session) Receive(ctx *supervision.Context, message any) {
@@ -72,7 +74,7 @@ func (s *session) obey(ctx *supervision.Context, command Command) {
 	case OpenProducer:
 		l := s.add(c.Link)
 		l.producer = &producerLink{id: c.Link, session: ctx.Self(), events: s.events, windowBytes: c.WindowBytes, maxRate: c.MaxRate}
-		s.out.post(s.directory, resolve{destination: c.Destination, replyTo: ctx.Self(), link: c.Link})
+		s.out.post(s.directory, resolve{destination: c.Destination, replyTo: ctx.Self(), tag: l})
 	case OpenConsumer:
 		l := s.add(c.Link)
 		l.to = ctx.Spawn((&consumer{services: s.services, OpenConsumer: c, session: ctx.Self(), events: s.events}).spec())
@@ -112,12 +114,12 @@ func (s *session) touch(l *link) {
 }
 
 func (s *session) onResolved(ctx *supervision.Context, r *resolved) {
+	l := r.tag.(*link)
 	if r.err != nil {
-		s.end(r.link, r.err)
+		s.end(l.id, r.err)
 		return
 	}
-	l := s.links[r.link]
-	l.to, l.open = r.address.ref, r
+	l.to, l.open, l.use = r.address.ref, r, r.use
 	l.watch = ctx.Watch(l.to, l)
 	s.touch(l)
 	s.out.post(s.events, LinkOpened{l.id})
@@ -140,6 +142,9 @@ func (s *session) end(id LinkID, err *fault.Error) {
 	}
 	if l.watch != nil {
 		l.watch.Cancel()
+	}
+	if l.use != nil {
+		s.out.post(s.directory, l.use)
 	}
 	l.to = nil
 	delete(s.links, id)

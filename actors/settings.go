@@ -64,6 +64,8 @@ var unlimited = amount{math.MaxInt64, math.MaxInt64}
 
 func (a amount) plus(m *Message) amount { return amount{a.messages + 1, a.sizeBytes + m.SizeBytes()} }
 
+func (a amount) minus(m *Message) amount { return amount{a.messages - 1, a.sizeBytes - m.SizeBytes()} }
+
 func (a amount) within(limit amount) bool {
 	return a.messages <= limit.messages && a.sizeBytes <= limit.sizeBytes
 }
@@ -86,20 +88,36 @@ func countWords(pattern string) (plain, stars, hashes int) {
 	return strings.Count(pattern, ".") + 1 - stars - hashes, stars, hashes
 }
 
-func (s settings) limit(address string) amount {
-	limit := unlimited
-	override := func(field *int64, value int64) {
-		if value > 0 {
-			*field = value
-		} else if value < 0 {
-			*field = math.MaxInt64
-		}
-	}
+// A policy is the settings of one address.
+type policy struct {
+	limit         amount // for each of its queues
+	whenFull      WhenFull
+	expiryAddress string // empty for none
+	lastValue     bool
+	autoCreate    bool
+	deleteAfter   time.Duration // negative for never
+}
+
+func (s settings) policy(address string) policy {
+	p := policy{limit: amount{-1, -1}, whenFull: Block, autoCreate: true, deleteAfter: time.Hour}
 	for _, setting := range s {
-		if matches(setting.Match, address) {
-			override(&limit.messages, setting.MaxMessages)
-			override(&limit.sizeBytes, setting.MaxSizeBytes)
+		if !matches(setting.Match, address) {
+			continue
+		}
+		p.limit = amount{cmp.Or(setting.MaxMessages, p.limit.messages), cmp.Or(setting.MaxSizeBytes, p.limit.sizeBytes)}
+		p.whenFull = cmp.Or(setting.WhenFull, p.whenFull)
+		p.expiryAddress = cmp.Or(setting.ExpiryAddress, p.expiryAddress)
+		p.lastValue = *cmp.Or(setting.LastValue, &p.lastValue)
+		p.autoCreate = *cmp.Or(setting.AutoCreate, &p.autoCreate)
+		p.deleteAfter = cmp.Or(setting.AutoDeleteAfter, p.deleteAfter)
+	}
+	for _, limit := range []*int64{&p.limit.messages, &p.limit.sizeBytes} {
+		if *limit < 0 {
+			*limit = math.MaxInt64
 		}
 	}
-	return limit
+	if p.expiryAddress == NoAddress {
+		p.expiryAddress = ""
+	}
+	return p
 }

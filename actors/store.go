@@ -6,7 +6,7 @@ import (
 )
 
 // entryBytes is the memory that each further queue needs to hold a shared message.
-const entryBytes = 48
+const entryBytes = 64
 
 // An entry is one queue's hold on a message.
 type entry struct {
@@ -14,9 +14,28 @@ type entry struct {
 	id       uint64
 	span     uint32 // how far before id the message's first record lies
 	failures uint16 // stops at its maximum
-	handed   bool   // a consumer holds it now
 	strikes  uint8  // times that the queue failed with it in hand
+	state    state
+
+	claimed  bool // it will be marked redelivered after a crash
+	counted  bool // in its [source]
+	replaced bool // by a later value, while a consumer held it
 }
+
+// A state is where a queue has put an entry.
+type state uint8
+
+const (
+	unfiled   state = iota
+	scheduled       // not due yet
+	ready           // for any consumer that it matches
+	assigned        // for the owner of its group
+	handed          // to a consumer
+	leaving         // for another queue
+)
+
+// waits reports whether the queue is free to do as it likes with the message.
+func (e *entry) waits() bool { return e.state == scheduled || e.state == ready || e.state == assigned }
 
 func (e *entry) fail() { e.failures = max(e.failures, e.failures+1) }
 
@@ -101,11 +120,14 @@ func (s *store) restore(q *replayedQueue, barrier journal.ID, l leased) (through
 			incomplete++
 			continue
 		}
-		if e.id > l.through && l.count > 0 {
-			l.through = e.id
-			l.count--
+		if !e.claimed && e.msg.inTurn() {
+			if e.id > l.through && l.count > 0 {
+				l.through = e.id
+				l.count--
+			}
+			e.claimed = e.id <= l.through
 		}
-		if e.id <= l.through {
+		if e.claimed {
 			e.failures = max(e.failures, 1)
 		}
 		s.freedBytes -= hold(e.msg, 1)

@@ -1,11 +1,13 @@
 package actors
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/journal"
 )
 
@@ -13,8 +15,8 @@ import (
 // records are:
 //
 //	topic/NAME   0
-//	queue/ID     name address      an address equal to the name is a plain queue's
-//	lease/ID     through count     see [lease]
+//	queue/ID     name address filter    an address equal to the name is a plain queue's
+//	lease/ID     through count          see [lease]
 const (
 	topicKey = "topic/"
 	queueKey = "queue/"
@@ -30,7 +32,7 @@ func topicEntry(name string) journal.Entry {
 }
 
 func queueEntry(q *queueInfo) journal.Entry {
-	return journal.Entry{Key: keyOf(queueKey, q.id), Value: appendString(appendString(nil, q.name), q.address)}
+	return journal.Entry{Key: keyOf(queueKey, q.id), Value: appendString(appendString(appendString(nil, q.name), q.address), q.filter.String())}
 }
 
 func leaseEntry(id journal.Holder, l leased) journal.Entry {
@@ -78,8 +80,10 @@ func (t *table) add(entry journal.Entry) error {
 	switch prefix + "/" {
 	case queueKey:
 		r := reader{rest: entry.Value}
-		t.queues[id] = &queueInfo{id: id, name: string(r.bytes()), address: string(r.bytes())}
-		return r.err
+		q := &queueInfo{id: id, name: string(r.bytes()), address: string(r.bytes())}
+		q.filter, err = filter.Compile(string(r.bytes()))
+		t.queues[id] = q
+		return cmp.Or(r.err, err)
 	case leaseKey:
 		t.leases[id], err = decodeLease(entry.Value)
 		return err

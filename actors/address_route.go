@@ -1,0 +1,74 @@
+package actors
+
+import (
+	"slices"
+
+	"github.com/troupemq/troupe/actors/filter"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// routing is the part of an address that knows which queues get a message.
+type routing struct {
+	filters  filter.Index[*queueInfo] // every bound queue
+	filtered int                      // those of them that have a filter
+	subject  subject
+
+	everyQueue *route // nil when the bindings have changed
+	// Routes are reused, since only messages of one route can share a batch.
+	toOne  map[*queueInfo]*route
+	latest *route
+	picked []*queueInfo // scratch
+}
+
+func (a *address) connect(ctx *supervision.Context, q *queueInfo) {
+	a.everyQueue = nil
+	if a.filters.Add(q.filter, q); q.filter != nil {
+		a.filtered++
+	}
+	a.addGauge(ctx, q)
+}
+
+func (a *address) disconnect(q *queueInfo) {
+	a.everyQueue, a.latest = nil, nil
+	if a.filters.Remove(q.filter, q); q.filter != nil {
+		a.filtered--
+	}
+	delete(a.toOne, q)
+	if g := a.gauges[q]; g != nil {
+		g.watch.Cancel()
+		delete(a.gauges, q)
+	}
+}
+
+func (a *address) routeOf(p *producer, m *Message) *route {
+	switch {
+	case p.oneQueue != nil && p.oneQueue.filter.Matches(a.subject.of(m)):
+		return a.routeTo(append(a.picked[:0], p.oneQueue))
+	case p.oneQueue != nil:
+		return a.routeTo(nil)
+	case a.filtered > 0:
+		return a.routeTo(a.filters.Match(a.subject.of(m), a.picked[:0]))
+	case a.everyQueue == nil:
+		a.everyQueue = newRoute(slices.Clone(a.bound), a.info)
+	}
+	return a.everyQueue
+}
+
+// routeTo keeps queues as the next scratch.
+func (a *address) routeTo(queues []*queueInfo) *route {
+	a.picked = queues
+	if len(queues) != 1 {
+		if a.latest == nil || !slices.Equal(a.latest.queues, queues) {
+			a.latest = newRoute(slices.Clone(queues), a.info)
+		}
+		return a.latest
+	}
+	r := a.toOne[queues[0]]
+	if r == nil {
+		if r = newRoute(slices.Clone(queues), a.info); a.toOne == nil {
+			a.toOne = map[*queueInfo]*route{}
+		}
+		a.toOne[queues[0]] = r
+	}
+	return r
+}

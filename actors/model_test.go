@@ -1,0 +1,182 @@
+package actors_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/troupemq/troupe/actors"
+)
+
+// plainQueue is the rules written the slow and obvious way.
+type plainQueue struct {
+	items   []*item // in order of arrival
+	expired []string
+}
+
+type item struct {
+	note
+	sent     time.Time
+	holder   *puller
+	tag      uint64
+	failed   bool
+	doubtful bool // it has been through a crash
+	replaced bool
+}
+
+type puller struct {
+	*consumer
+	colour string
+}
+
+func (q *plainQueue) tidy(now time.Time) {
+	q.items = slices.DeleteFunc(q.items, func(it *item) bool {
+		expired := it.holder == nil && !it.replaced && it.ttl > 0 && now.Sub(it.sent) >= it.ttl
+		if expired {
+			q.expired = append(q.expired, it.body)
+		}
+		return expired || it.holder == nil && it.replaced
+	})
+}
+
+func (q *plainQueue) line(now time.Time, colour string) (line []*item) {
+	q.tidy(now)
+	for _, it := range q.items {
+		if it.holder == nil && now.Sub(it.sent) >= it.delay && (colour == "" || colour == it.colour) {
+			line = append(line, it)
+		}
+	}
+	slices.SortStableFunc(line, func(a, b *item) int { return cmp.Compare(b.urgency, a.urgency) })
+	return line
+}
+
+func (q *plainQueue) giveBack(from *puller) {
+	for _, it := range q.items {
+		if it.holder != nil && (from == nil || it.holder == from) {
+			it.holder, it.failed = nil, true
+		}
+	}
+}
+
+func TestQueueAgreesWithAPlainOne(t *testing.T) {
+	colours := rapid.SampledFrom([]string{"", "red", "blue"})
+	// Each step takes less than a second, and no time falls near another.
+	times := rapid.SampledFrom([]time.Duration{0, 0, 0, 500 * time.Second, 1500 * time.Second})
+	selector := func(colour string) string {
+		if colour == "" {
+			return ""
+		}
+		return "colour = '" + colour + "'"
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		var (
+			r       = newRig(t, withSetting(actors.Setting{ExpiryAddress: "expired", LastValue: new(true), AutoDeleteAfter: -1}))
+			p       = r.producer("q")
+			model   plainQueue
+			pullers []*puller
+			sent    int
+		)
+		now := func() time.Time { return r.world.Clock.Now() }
+		t.Repeat(map[string]func(*rapid.T){
+			"send": func(t *rapid.T) {
+				for range rapid.IntRange(1, 12).Draw(t, "count") {
+					sent++
+					n := note{body: fmt.Sprint(sent), colour: colours.Draw(t, "colour")}
+					if rapid.Bool().Draw(t, "rules") {
+						n.urgency, n.ttl, n.delay = rapid.Int8Range(-1, 1).Draw(t, "urgency"), times.Draw(t, "ttl"), times.Draw(t, "delay")
+						n.key = rapid.SampledFrom([]string{"", "", "a", "b"}).Draw(t, "key")
+					}
+					model.tidy(now())
+					for _, it := range model.items {
+						it.replaced = it.replaced || n.key != "" && it.key == n.key
+					}
+					model.items = append(model.items, &item{note: n, sent: now()})
+					p.note(n)
+				}
+			},
+			"subscribe": func(t *rapid.T) {
+				colour := colours.Draw(t, "colour")
+				pullers = append(pullers, &puller{r.consumer("q", 0, where(selector(colour))), colour})
+			},
+			"pull": func(t *rapid.T) {
+				if len(pullers) == 0 {
+					t.Skip()
+				}
+				c, count := rapid.SampledFrom(pullers).Draw(t, "puller"), rapid.IntRange(1, 20).Draw(t, "count")
+				want, before := model.line(now(), c.colour), len(c.got)
+				want = want[:min(count, len(want))]
+				c.credit(uint64(before + count))
+				c.credit(uint64(len(c.got)))
+				if len(c.got)-before != len(want) {
+					t.Fatalf("got %v, want %d", c.bodies()[before:], len(want))
+				}
+				for i, it := range want {
+					d := c.got[before+i]
+					if marked := d.Failures > 0; string(d.Message.Body) != it.body || it.failed && !marked || marked && !it.failed && !it.doubtful {
+						t.Fatalf("got %v, want %+v", c.bodies()[before+i], it)
+					}
+					it.holder, it.tag = c, uint64(before+i+1)
+				}
+			},
+			"settle": func(t *rapid.T) {
+				held := slices.DeleteFunc(slices.Clone(model.items), func(it *item) bool { return it.holder == nil })
+				if len(held) == 0 {
+					t.Skip()
+				}
+				it, outcome := rapid.SampledFrom(held).Draw(t, "item"), actors.Outcome(rapid.IntRange(0, 2).Draw(t, "outcome"))
+				it.holder.post(actors.Settle{First: it.tag, Last: it.tag, Outcome: outcome})
+				r.settle()
+				if it.holder, it.failed = nil, it.failed || outcome == actors.Failed; outcome == actors.Accepted {
+					it.replaced = true
+				}
+			},
+			"lose": func(t *rapid.T) {
+				if len(pullers) == 0 {
+					t.Skip()
+				}
+				pullers[0].lose()
+				model.giveBack(pullers[0])
+				pullers = pullers[1:]
+			},
+			"browse": func(t *rapid.T) {
+				colour := colours.Draw(t, "colour")
+				var want, got []string
+				for _, it := range model.line(now(), colour) {
+					want = append(want, it.body)
+				}
+				c := r.consumer("q", 1000, browsing, where(selector(colour)))
+				for _, body := range c.bodies() {
+					got = append(got, strings.TrimSuffix(body, "!"))
+				}
+				if c.lose(); !slices.Equal(got, want) || !c.browsed {
+					t.Fatalf("saw %v, want %v; ended: %v", got, want, c.browsed)
+				}
+			},
+			"wait": func(*rapid.T) {
+				model.tidy(now())
+				r.world.Advance(1000 * time.Second)
+			},
+			"crash": func(*rapid.T) {
+				model.tidy(now())
+				// A value that was replaced while held is replaced again only if the newer one is still there.
+				for i, it := range model.items {
+					it.doubtful = true
+					it.replaced = it.replaced && slices.ContainsFunc(model.items[i+1:], func(later *item) bool { return later.key == it.key })
+				}
+				model.giveBack(nil)
+				r.crash()
+				p, pullers = r.producer("q"), nil
+			},
+		})
+		model.tidy(now())
+		got := r.consumer("expired", 10_000).bodies()
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(model.expired))) {
+			t.Fatalf("%v expired, want %v", got, model.expired)
+		}
+	})
+}

@@ -1,0 +1,187 @@
+package actors
+
+import (
+	"math"
+	"slices"
+
+	"github.com/troupemq/troupe/actors/filter"
+	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/supervision"
+)
+
+const lastTag = math.MaxUint64
+
+// A tie joins a consumer to one incarnation of its queue. When the queue fails,
+// the consumer makes a new one, and both ignore what still names the old.
+type tie struct {
+	consumer *supervision.Ref
+	wishes   wishes
+	// The totals that the consumer had reached.
+	sentMessages uint64
+	sentBytes    int64
+}
+
+// wishes are as in [OpenConsumer].
+type wishes struct {
+	filter            *filter.Filter
+	priority          int32
+	browse, exclusive bool
+}
+
+// instructions is all that a consumer has for its queue in one turn, to be
+// followed in the order of the fields.
+type instructions struct {
+	tie     *tie
+	attach  bool
+	settles []Settle
+	credit  *Credit
+	detach  bool
+	seen    uint64 // as in CloseLink
+	// confirm asks for a [confirmation] once all this is on disk.
+	confirm bool
+	request uint64
+}
+
+// confirmation answers instructions.
+type confirmation struct {
+	tie      *tie
+	request  uint64
+	detached bool
+}
+
+// An attachment is a queue's view of one consumer.
+type attachment struct {
+	tie   *tie
+	key   uint64
+	watch *supervision.Watch
+	view  *view
+	owned *ownership // nil until it owns a group
+
+	credit       Credit
+	sentMessages uint64
+	sentBytes    int64
+	held         paging.Index[uint64] // places, by tag
+
+	inRotation, gone bool
+	handover         *handover // this turn's
+}
+
+func (a *attachment) hasRoomFor(sizeBytes int64) bool {
+	return a.sentMessages < a.credit.LimitMessages &&
+		(a.sentBytes+sizeBytes <= a.credit.LimitBytes || a.sentBytes <= a.credit.TakenBytes)
+}
+
+// roster is the part of a queue that knows its consumers.
+type roster struct {
+	attachments map[*supervision.Ref]*attachment
+	// takers are all but the browsers, in order of arrival.
+	takers     paging.Index[*attachment]
+	attached   uint64
+	exclusives []*attachment
+}
+
+// mayReceive is false for all but one while there is an exclusive consumer.
+func (q *queue) mayReceive(a *attachment) bool {
+	return !a.gone && (len(q.exclusives) == 0 || q.exclusives[0] == a || a.tie.wishes.browse)
+}
+
+func (q *queue) follow(ctx *supervision.Context, in *instructions) {
+	if in.attach {
+		q.attach(ctx, in.tie)
+	}
+	a := q.attachments[in.tie.consumer]
+	if a == nil || a.tie != in.tie {
+		return // It was meant for an earlier incarnation; the consumer will hear of that.
+	}
+	for _, s := range in.settles {
+		q.settle(a, s.First, s.Last, s.Outcome)
+	}
+	if in.credit != nil {
+		a.credit = *in.credit
+		q.enrol(a)
+	}
+	if in.detach {
+		q.detach(a, in.seen)
+	}
+	if in.confirm {
+		q.confirmations = append(q.confirmations, confirmation{in.tie, in.request, in.detach})
+	}
+}
+
+// enrol gives a consumer that has credit its turns again.
+func (q *queue) enrol(a *attachment) {
+	if a.credit.LimitMessages <= a.sentMessages {
+		return
+	}
+	q.lease.widen(min(a.credit.LimitMessages-a.sentMessages, MaxWindowMessages) * uint64(q.takers.Len()))
+	if !a.inRotation {
+		a.inRotation = true
+		a.view.rotation.Push(a)
+	}
+	q.activate(a.view)
+	if a.owned != nil {
+		a.owned.enrol(q, a)
+	}
+}
+
+func (q *queue) attach(ctx *supervision.Context, t *tie) {
+	if old := q.attachments[t.consumer]; old != nil {
+		q.detach(old, lastTag)
+	}
+	if q.attachments == nil {
+		q.attachments = map[*supervision.Ref]*attachment{}
+	}
+	q.attached++
+	a := &attachment{tie: t, key: q.attached, sentMessages: t.sentMessages, sentBytes: t.sentBytes}
+	a.watch = ctx.Watch(t.consumer, a)
+	q.attachments[t.consumer] = a
+	if q.join(a); t.wishes.browse {
+		return
+	}
+	q.takers.Add(a.key, a)
+	if t.wishes.exclusive {
+		if q.exclusives = append(q.exclusives, a); len(q.exclusives) == 1 {
+			q.changeExclusive()
+		}
+	}
+}
+
+func (q *queue) detach(a *attachment, seen uint64) {
+	a.gone = true
+	a.watch.Cancel()
+	delete(q.attachments, a.tie.consumer)
+	q.takers.Remove(a.key)
+	q.leave(a)
+	q.disown(a)
+	q.settle(a, 0, seen, Failed)
+	q.settle(a, 0, lastTag, Released)
+	if i := slices.Index(q.exclusives, a); i >= 0 {
+		if q.exclusives = slices.Delete(q.exclusives, i, i+1); i == 0 {
+			q.changeExclusive()
+		}
+	}
+}
+
+// changeExclusive starts afresh on who may have what.
+func (q *queue) changeExclusive() {
+	q.owners = nil
+	for _, a := range q.takers.All() {
+		q.disown(*a)
+		q.enrol(*a)
+	}
+}
+
+func (q *queue) settle(a *attachment, first, last uint64, outcome Outcome) {
+	for tag, held := a.held.Seek(first); held != nil && tag <= last; tag, held = a.held.Seek(tag) {
+		place, _ := a.held.Remove(tag)
+		if outcome == Accepted {
+			q.remove(place)
+			continue
+		}
+		e := q.store.entries.Get(place)
+		if outcome == Failed {
+			e.fail()
+		}
+		q.putBack(place, e)
+	}
+}
