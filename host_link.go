@@ -13,6 +13,7 @@ import (
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/client"
+	"github.com/troupemq/troupe/wire/clientcore"
 	"github.com/troupemq/troupe/wire/native"
 )
 
@@ -135,14 +136,18 @@ func (p *hostProducer) receive(ctx actor.Context, l *hostLink) {
 }
 
 func (p *hostProducer) enqueue(publish Publish) error {
-	head, err := native.EncodeHead(publish.Message.Properties)
+	m := &publish.Message
+	message, err := native.Encode(clientcore.Message{
+		Body: m.Body, Properties: m.Properties, Transient: m.Transient, Priority: clientcore.PriorityOf(m.Priority.Level()), TTL: m.TTL, Delay: m.Delay,
+	})
 	if err != nil {
 		return err
 	}
-	if size := int64(len(head) + len(publish.Message.Body)); size > p.maxMessageBytes {
+	if size := message.SizeBytes(); size > p.maxMessageBytes {
 		return fault.New(fault.TooLarge, "a message of %d bytes for %q, limit %d; split it or raise MaxMessageSize and MemoryLimit", size, p.destination, p.maxMessageBytes)
 	}
-	p.unsent.Push(&actors.Message{Head: head, Body: bytes.Clone(publish.Message.Body), Format: actors.FormatNative, Durable: !publish.Message.Transient})
+	message.Body = bytes.Clone(message.Body)
+	p.unsent.Push(message)
 	p.unconfirmed.Push(Confirm{Token: publish.Token})
 	return nil
 }
@@ -198,10 +203,13 @@ func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
 	case actors.Deliveries:
 		for _, item := range m.Items {
 			c.delivered++
-			properties, _ := native.Properties(item.Message.Head) // It was checked on its way in.
+			got, _ := native.Decode(item.Message) // It was checked on its way in.
 			ctx.Request(l.owner, Delivery{
-				Message: client.Message{Body: bytes.Clone(item.Message.Body), Properties: properties, Transient: !item.Message.Durable},
-				Tag:     c.delivered, Destination: item.Message.Destination(),
+				Message: client.Message{
+					Body: bytes.Clone(got.Body), Properties: got.Properties, Transient: got.Transient,
+					Priority: client.PriorityOf(got.Priority.Level()), TTL: got.TTL, Delay: got.Delay,
+				},
+				Tag: c.delivered, Destination: item.Message.Destination(),
 				Timestamp: time.UnixMilli(item.Message.TimeMillis), Redelivered: item.Failures > 0,
 			})
 		}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"github.com/troupemq/troupe/mgmt/textfile"
@@ -29,7 +30,9 @@ var sampleVariables = variables{"HOST": "a", "EMPTY": ""}
 func TestAFileReadsAlikeHoweverItWasSaved(t *testing.T) {
 	want := defaults()
 	want.Data, want.Listen = "007", []string{"a:1", "b:2", "c:3"}
-	want.Settings = []Setting{{"#", 10e6, 0}, {"orders.#", Unlimited, 5}, {"a.*", 10e6, 0}}
+	want.Settings = []Setting{
+		{Match: "#", MaxSize: 10e6, WhenFull: "block"}, {Match: "orders.#", MaxSize: Unlimited, MaxMessages: 5}, {Match: "a.*", MaxSize: 10e6, WhenFull: "block"},
+	}
 	windows := "\uFEFF" + strings.ReplaceAll(sample, "\n", "\r\n")
 	var wide []byte
 	for _, unit := range utf16.Encode([]rune(windows)) {
@@ -38,6 +41,18 @@ func TestAFileReadsAlikeHoweverItWasSaved(t *testing.T) {
 	for _, text := range []string{sample, windows, string(wide), "%YAML 1.2\n---\n" + sample + "...\n", "---\n# top\n---\n" + sample + "---\n"} {
 		wantConfig(t, want, sampleVariables, "--config", writeFile(t, text))
 	}
+}
+
+func TestSettingsForDeliveryRules(t *testing.T) {
+	want := defaults()
+	want.Settings = []Setting{
+		{Match: "a.#", WhenFull: "drop-oldest", ExpiryAddress: "old", LastValue: new(true), AutoCreate: new(false), AutoDeleteAfter: 90 * time.Second},
+		{Match: "a.b", WhenFull: "fail", ExpiryAddress: "-", LastValue: new(false), AutoCreate: new(true), AutoDeleteAfter: Unlimited},
+	}
+	wantConfig(t, want, nil, "--config", writeFile(t, `settings:
+- {match: a.#, when_full: Drop-Oldest, expiry_address: old, last_value: yes, auto_create: false, auto_delete_after: 1m30s}
+- {match: a.b, when_full: fail, expiry_address: "-", last_value: off, auto_create: true, auto_delete_after: never}
+`))
 }
 
 func TestAnEmptyFileChangesNothing(t *testing.T) {
@@ -86,7 +101,13 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{"settings:\n- match: *.eu", "quote a value that starts with *"},
 		{"settings:\n- match: a..b", ":2: match: invalid name"},
 		{"settings:\n- match: a\n- match: a", `:3: match "a" is already on line 2`},
-		{"settings:\n- {match: a, when_full: fail}", `:2: when_full: "fail" is not one of: block`},
+		{"settings:\n- {match: a, when_full: page}", `:2: when_full: "page" is not one of: block, fail, drop-oldest, drop-newest`},
+		{"settings:\n- {match: a, expiry_address: a.*}", `:2: expiry_address: invalid name`},
+		{"settings:\n- match: a\n  expiry_address:", `:3: expiry_address: the value is empty`},
+		{"settings:\n- {match: a, last_value: key}", `:2: last_value: "key" is neither true nor false`},
+		{"settings:\n- {match: a, auto_delete_after: 0}", `:2: auto_delete_after: "0" is not a time above 0`},
+		{"settings:\n- {match: a, auto_delete_after: -1ns}", `:2: auto_delete_after: "-1ns" is not a time above 0`},
+		{"settings:\n- {match: a, auto_delete_after: 60}", `such as 90s or 48h, or never`},
 		{"settings:\n- {match: a, max_messages: 0}", `:2: max_messages: "0" is not a whole number above 0`},
 		{"settings:\n- match: a\n  max_size: 1,5 MB", `:3: max_size: the size "1,5 MB" is ambiguous`},
 		{"# gr\xF6\xDFe", ": line 1: not text in UTF-8"},

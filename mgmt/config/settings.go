@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/troupemq/troupe/actors"
 )
@@ -10,11 +11,15 @@ import (
 // Unlimited lifts a limit that a less specific [Setting] makes.
 const Unlimited = -1
 
-// A Setting limits the destinations whose names fit Match.
-// A limit of 0 is not set here.
+// A Setting applies to the destinations whose names fit Match. A field that is
+// zero is not set here. It converts to the root package's Setting, which describes the fields.
 type Setting struct {
-	Match                     string
-	MaxSizeBytes, MaxMessages int64
+	Match                 string
+	MaxSize, MaxMessages  int64
+	WhenFull              string
+	ExpiryAddress         string
+	LastValue, AutoCreate *bool
+	AutoDeleteAfter       time.Duration
 }
 
 func (c *Config) readSettings(value *node) error {
@@ -46,10 +51,23 @@ func readSetting(item *node) (Setting, error) {
 			setting.Match = text
 			return actors.CheckPattern(text)
 		}),
-		limitField("max_size", &setting.MaxSizeBytes, ParseSize),
+		limitField("max_size", &setting.MaxSize, ParseSize),
 		limitField("max_messages", &setting.MaxMessages, parseCount),
-		textField("when_full", func(text string) error {
-			_, err := parseChoice(text, "block")
+		textField("when_full", func(text string) (err error) {
+			setting.WhenFull, err = parseChoice(text, string(actors.Block), string(actors.Fail), string(actors.DropOldest), string(actors.DropNewest))
+			return err
+		}),
+		textField("expiry_address", func(text string) error {
+			if text == "" {
+				return fmt.Errorf("the value is empty; name a queue, or write %q to drop expired messages", actors.NoAddress)
+			}
+			setting.ExpiryAddress = text
+			return actors.Setting{Match: "#", ExpiryAddress: text}.Check()
+		}),
+		switchField("last_value", &setting.LastValue),
+		switchField("auto_create", &setting.AutoCreate),
+		textField("auto_delete_after", func(text string) (err error) {
+			setting.AutoDeleteAfter, err = parseLifetime(text)
 			return err
 		}),
 	})
@@ -68,4 +86,23 @@ func limitField(key string, limit *int64, parse func(string) (int64, error)) fie
 		}
 		return nil
 	})
+}
+
+func switchField(key string, value **bool) field {
+	return textField(key, func(text string) error {
+		on, err := parseBool(text)
+		*value = &on
+		return err
+	})
+}
+
+func parseLifetime(text string) (time.Duration, error) {
+	if strings.EqualFold(text, "never") {
+		return Unlimited, nil
+	}
+	lifetime, err := time.ParseDuration(text)
+	if err != nil || lifetime <= 0 {
+		return 0, fmt.Errorf("%.40q is not a time above 0; write a number and ms, s, m or h, such as 90s or 48h, or never", text)
+	}
+	return lifetime, nil
 }

@@ -13,17 +13,6 @@ import (
 	"github.com/troupemq/troupe/wire/transport"
 )
 
-// A Message is what a producer sends.
-type Message struct {
-	Body []byte
-	// Properties keep their types, which are nil, bool, the sized integers,
-	// float32, float64, string, []byte and time.Time. An int arrives as int64,
-	// a uint as uint64, and a time in UTC.
-	Properties map[string]any
-	// Transient messages are not written to disk, and do not survive the broker.
-	Transient bool
-}
-
 // A Conn is a connection to a broker. One serves any number of producers and
 // subscriptions, and none of them holds up another.
 type Conn struct {
@@ -128,7 +117,7 @@ func (c *Conn) prepare(ctx context.Context, m Message) (clientcore.Message, erro
 		}
 		m.Body = body
 	}
-	return clientcore.Message(m), nil
+	return m.forCore(), nil
 }
 
 // A link is a producer or subscription of the core.

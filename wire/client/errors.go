@@ -12,6 +12,8 @@ var (
 	// ErrConnectionLost means that the connection ended without a Close.
 	// What was not confirmed by then may or may not have taken effect.
 	ErrConnectionLost = clientcore.ErrConnectionLost
+	// ErrBrowseEnded means that a subscription with [Browse] has shown its last message.
+	ErrBrowseEnded = clientcore.ErrBrowseEnded
 	// ErrShuttingDown means that the broker is stopping.
 	ErrShuttingDown = kind(fault.ShuttingDown)
 	// ErrTimeout means that the other side fell silent. A context's deadline gives the context's error.
@@ -27,6 +29,10 @@ var (
 	ErrTooLarge = kind(fault.TooLarge)
 	// ErrInvalidValue means that a URL, option or property is not valid.
 	ErrInvalidValue = kind(fault.InvalidValue)
+	// ErrInvalidFilter means that a filter has a mistake, whose position the text gives, or is too long.
+	ErrInvalidFilter = kind(fault.InvalidFilter)
+	// ErrFull means that a queue at its limit has refused the message. The producer carries on.
+	ErrFull = kind(fault.Full)
 	// ErrLimitExceeded means that a quota is used up.
 	ErrLimitExceeded = kind(fault.LimitExceeded)
 

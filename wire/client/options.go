@@ -75,3 +75,34 @@ func LazyAck(batch int) SubscribeOption {
 func UnconfirmedAcks() SubscribeOption {
 	return subscribeOption(func(s *subscribeSettings) { s.UnconfirmedAcks = true })
 }
+
+// Filter receives only the messages that a JMS selector, such as "amount > 100",
+// is true of. A queue keeps the others for other subscriptions.
+func Filter(expression string) SubscribeOption {
+	return subscribeOption(func(s *subscribeSettings) { s.Filter = expression })
+}
+
+// QueueFilter is the filter of a queue of an address, such as "prices::audit",
+// which takes in only the messages that match. A new queue is created with it,
+// and one that exists must have it.
+func QueueFilter(expression string) SubscribeOption {
+	return subscribeOption(func(s *subscribeSettings) { s.QueueFilter = expression })
+}
+
+// Browse shows what a queue holds, and removes nothing. After the last message,
+// [Subscription.Receive] returns [ErrBrowseEnded]. [Delivery.Ack] fails with [ErrInvalidValue].
+func Browse() SubscribeOption {
+	return subscribeOption(func(s *subscribeSettings) { s.Browse = true })
+}
+
+// Exclusive asks for all of a queue's messages. The first subscription to ask
+// gets them, and the next takes over when it ends.
+func Exclusive() SubscribeOption {
+	return subscribeOption(func(s *subscribeSettings) { s.Exclusive = true })
+}
+
+// ConsumerPriority ranks a subscription among those of its queue: a message goes
+// to the highest that has room for it. The default is 0.
+func ConsumerPriority(priority int32) SubscribeOption {
+	return subscribeOption(func(s *subscribeSettings) { s.Priority = priority })
+}

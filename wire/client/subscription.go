@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"time"
 
@@ -64,7 +65,7 @@ func (s *Subscription) next(ctx context.Context, start func(*clientcore.Call)) (
 	var d *Delivery
 	if got := &w.Delivery; w.Err == nil {
 		d = &Delivery{
-			Message: Message(got.Message), ID: got.ID, Destination: got.Destination,
+			Message: fromCore(&got.Message), ID: got.ID, Destination: got.Destination,
 			Timestamp: got.Timestamp(), Redelivered: got.Failures > 0,
 			subscription: s, tag: got.Tag,
 		}
@@ -73,6 +74,7 @@ func (s *Subscription) next(ctx context.Context, start func(*clientcore.Call)) (
 }
 
 // All yields messages until ctx or the subscription ends, and then that error, once.
+// With [Browse] it stops after the last message, and yields no error.
 //
 // With [AutoAck] or [LazyAck], a message is acknowledged after the loop's body,
 // also when that leaves by break or return, but not when it panics or closes the subscription.
@@ -81,7 +83,9 @@ func (s *Subscription) All(ctx context.Context) iter.Seq2[*Delivery, error] {
 		for more := true; more; {
 			d, err := s.next(ctx, s.core.Take)
 			if err != nil {
-				yield(nil, err)
+				if !errors.Is(err, ErrBrowseEnded) {
+					yield(nil, err)
+				}
 				return
 			}
 			tag := d.tag

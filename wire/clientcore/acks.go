@@ -45,6 +45,10 @@ func (s *Subscription) Handled(tag uint64, call *Call) {
 }
 
 func (s *Subscription) acknowledge(first, last uint64, call *Call) {
+	if s.config.Browse {
+		call.finish(fault.New(fault.InvalidValue, "a browser cannot acknowledge; subscribe without browsing to remove messages"))
+		return
+	}
 	if s.err != nil && s.acks.unsettled.lowest(first, last) != 0 {
 		call.finish(s.err)
 		return

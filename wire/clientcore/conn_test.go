@@ -110,7 +110,7 @@ func TestCloseIsBounded(t *testing.T) {
 
 // badFrames follow withLinks.
 var badFrames = map[string][]byte{
-	"limit 131072":          {0xce, 0xff, 0xff, 0xff, 0xff},
+	"limit 163840":          {0xce, 0xff, 0xff, 0xff, 0xff},
 	"not a frame that":      f(frame.TypeOpenSession, 1),
 	"only once":             welcome,
 	"link 3 was never":      f(frame.TypeRecall, 3),

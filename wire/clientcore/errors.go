@@ -8,6 +8,8 @@ var (
 	ErrClosed = errors.New("use of a closed connection, producer or subscription")
 	// ErrConnectionLost wraps the cause, if one is known.
 	ErrConnectionLost = errors.New("connection lost")
+	// ErrBrowseEnded ends the receives that follow a browser's last delivery.
+	ErrBrowseEnded = errors.New("no more messages to browse")
 )
 
 var errNotReady = errors.New("the handshake has not finished")

@@ -1,7 +1,7 @@
 package clientcore
 
 import (
-	"fmt"
+	"errors"
 	"sort"
 
 	"github.com/troupemq/troupe/actors/fault"
@@ -29,8 +29,8 @@ type failure struct {
 	blurred bool
 }
 
-// maxFailures bounds a ledger's memory. Past it the oldest runs are blurred
-// into one, so that a failure is never taken for a success.
+// maxFailures bounds a ledger's memory. Past it the oldest runs are joined,
+// so that neither a failure nor a success is ever taken for the other.
 const maxFailures = 1024
 
 func (l *ledger) lastFailed() uint64 {
@@ -50,7 +50,8 @@ func (l *ledger) fail(first, last uint64, err *fault.Error) {
 	}
 	if l.failures.Len() == maxFailures {
 		oldest, next := l.failures.Pop(), l.failures.At(0)
-		next.first, next.err, next.blurred = oldest.first, oldest.err, true
+		next.blurred = oldest.blurred || oldest.last+1 != next.first || oldest.err.Code != next.err.Code
+		next.first, next.err = oldest.first, oldest.err
 	}
 	l.failures.Push(failure{first: first, last: last, err: err})
 }
@@ -64,7 +65,8 @@ func (l *ledger) result(after, through uint64) error {
 	if i < l.failures.Len() && l.failures.At(i).first <= through {
 		f := l.failures.At(i)
 		if f.blurred && after >= f.first {
-			return fmt.Errorf("outcome unknown, among too many failures to remember; the first was: %w", f.err)
+			// Not wrapped: a caller would take it for a refusal, and send a confirmed message again.
+			return errors.New("outcome unknown, among too many failures to remember; the first was: " + f.err.Error())
 		}
 		return f.err
 	}

@@ -49,7 +49,7 @@ func (p *Producer) schedule() {
 func (p *Producer) writeMessage(m *outgoing) {
 	w := &p.conn.writer
 	tail := p.tail(m.Len())
-	*tail = w.Send(*tail, frame.Send{Link: p.id, Durable: m.durable}, &m.Content)
+	*tail = w.Send(*tail, frame.Send{Link: p.id, Durable: m.durable, Terms: m.terms}, &m.Content)
 	for m.Len() > 0 {
 		if len(m.Head) == 0 && len(m.Body) > CopiedBodyBytes {
 			p.outbox.segments.Push(segment{rest: frame.Content{Body: m.Body}})

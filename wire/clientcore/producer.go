@@ -8,13 +8,6 @@ import (
 	"github.com/troupemq/troupe/wire/internal/frame"
 )
 
-// A Message is a body and its typed properties.
-type Message struct {
-	Body       []byte
-	Properties map[string]any
-	Transient  bool
-}
-
 // CopiedBodyBytes is the size up to which a body is copied as it is sent.
 // A larger one is read as it goes out, and must not change from then on.
 const CopiedBodyBytes = frame.ChunkBytes
@@ -54,6 +47,7 @@ type Producer struct {
 type outgoing struct {
 	frame.Content
 	durable bool
+	terms   frame.Terms
 }
 
 func (m *outgoing) costBytes() int64 { return int64(m.Len()) + frame.OverheadBytes }
@@ -90,7 +84,10 @@ func (p *Producer) send(m Message, call *Call, thorough bool) {
 	c := p.conn
 	head, err := c.writer.Head(c.headSpace[:0], m.Properties)
 	c.headSpace = head
-	call.message, call.thorough = outgoing{frame.Content{Head: head, Body: m.Body}, !m.Transient}, thorough
+	call.message, call.thorough = outgoing{Content: frame.Content{Head: head, Body: m.Body}, durable: !m.Transient}, thorough
+	if err == nil {
+		call.message.terms, err = frame.NewTerms(m.Priority.Level(), m.TTL, m.Delay)
+	}
 	if err == nil {
 		err = frame.CheckSize(int64(call.message.Len()), c.welcome.MaxMessageBytes)
 	}

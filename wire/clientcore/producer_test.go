@@ -1,6 +1,7 @@
 package clientcore_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -101,22 +102,31 @@ func TestARefusalFailsOneMessageAndOneFlush(t *testing.T) {
 	b.ended(fault.LimitExceeded, second, flush, with(p.Await, 2))
 }
 
-func TestAForgottenRefusalIsNeverASuccess(t *testing.T) {
+func TestAForgottenRefusalIsTakenForNeitherOutcome(t *testing.T) {
 	const count = 5000
-	b := connect(t)
-	p := b.producer(clientcore.ProducerConfig{WindowMessages: count}, 1e9)
-	for number := 1; number <= count; number++ {
-		if with(p.SendAsync, text("a")); number%2 == 0 {
-			b.Write(f(frame.TypeRefused, 1, number, 8, fmt.Sprint("no room for ", number)))
+	for _, step := range []uint64{1, 2, 3} {
+		b := connect(t)
+		p := b.producer(clientcore.ProducerConfig{WindowMessages: count}, 1e9)
+		for number := uint64(1); number <= count; number++ {
+			if with(p.SendAsync, text("a")); number%step == 0 {
+				b.Write(f(frame.TypeRefused, 1, number, fault.Full, fmt.Sprint("no room for ", number)))
+			}
 		}
+		b.Write(f(frame.TypeConfirmed, 1, count, 1_000_000_000))
+		for number := uint64(1); number <= count; number++ {
+			switch call := with(p.Await, number); {
+			case step > 1 && number > step && number <= (count/step-1023)*step:
+				if b.says(call, "outcome unknown"); errors.Is(call.Err, fault.Full) {
+					t.Fatalf("message %d may be confirmed, but its error is a refusal: %v", number, call.Err)
+				}
+			case number%step == 0:
+				b.ended(fault.Full, call)
+			default:
+				b.ended(nil, call)
+			}
+		}
+		b.says(start(p.Flush), fmt.Sprint("no room for ", step))
 	}
-	b.Write(f(frame.TypeConfirmed, 1, count, 1_000_000_000))
-	for number := uint64(2); number <= count; number += 2 {
-		b.ended(fault.LimitExceeded, with(p.Await, number))
-	}
-	b.ended(nil, with(p.Await, 1), with(p.Await, count-1))
-	b.says(with(p.Await, 3), "outcome unknown")
-	b.says(start(p.Flush), "no room for 2")
 }
 
 func TestClosingAProducerWaitsForItsConfirms(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/internal/frame"
 )
@@ -21,6 +22,26 @@ type SubscriptionConfig struct {
 	AutoAckBatch int
 	// UnconfirmedAcks makes acks end without waiting for the disk.
 	UnconfirmedAcks bool
+
+	// Filter picks this subscription's messages, and QueueFilter those of the
+	// durable subscription that the source names.
+	Filter, QueueFilter string
+	// Browse removes nothing and sends no acks. Receives end with [ErrBrowseEnded].
+	Browse bool
+	// While a queue has Exclusive consumers, the first of them gets everything.
+	Exclusive bool
+	// Priority ranks it among its queue's consumers.
+	Priority int32
+}
+
+func (c *SubscriptionConfig) check() error {
+	if c.AutoAckBatch < 0 {
+		return fault.New(fault.InvalidValue, "a batch of acks must have at least one")
+	}
+	if size := max(len(c.Filter), len(c.QueueFilter)); size > filter.MaxBytes {
+		return fault.New(fault.InvalidFilter, "a filter of %d bytes, limit %d; shorten it", size, filter.MaxBytes)
+	}
+	return checkSettings(c.PrefetchMessages, c.PrefetchBytes, c.MaxRate)
 }
 
 // The defaults of a subscription's window.
@@ -64,6 +85,8 @@ type Subscription struct {
 	// At most one of these has anything in it.
 	buffer    supervision.FIFO[Delivery]
 	receivers line
+	// browsed says that nothing will follow what is in buffer.
+	browsed bool
 
 	arriving    frame.Deliver
 	assembly    frame.Assembly
@@ -76,14 +99,13 @@ type Subscription struct {
 func (c *Conn) Subscribe(source string, config SubscriptionConfig, call *Call) *Subscription {
 	s := &Subscription{config: config}
 	s.receivers.cancelled = s.report
-	invalid := checkSettings(config.PrefetchMessages, config.PrefetchBytes, config.MaxRate)
-	if config.AutoAckBatch < 0 {
-		invalid = fault.New(fault.InvalidValue, "a batch of acks must have at least one")
-	}
-	if s.open(c, s, source, invalid, call) {
+	if s.open(c, s, source, config.check(), call) {
 		s.config.PrefetchMessages = int(min(int64(config.PrefetchMessages), c.welcome.MaxWindowMessages))
 		s.config.PrefetchBytes = min(cmp.Or(config.PrefetchBytes, DefaultPrefetchBytes), c.welcome.MaxWindowBytes)
-		c.control = c.writer.OpenConsumer(c.control, frame.OpenConsumer{Session: s.id, Link: s.id, Source: source, MaxRate: config.MaxRate})
+		c.control = c.writer.OpenConsumer(c.control, frame.OpenConsumer{
+			Session: s.id, Link: s.id, Source: source, MaxRate: config.MaxRate,
+			Filter: config.Filter, QueueFilter: config.QueueFilter, Browse: config.Browse, Exclusive: config.Exclusive, Priority: config.Priority,
+		})
 		s.report()
 	}
 	return s
@@ -105,6 +127,8 @@ func (s *Subscription) receive(call *Call, thorough bool) {
 	case s.buffer.Len() > 0:
 		call.Delivery = s.buffer.Pop()
 		s.hand(call)
+	case s.browsed:
+		call.finish(ErrBrowseEnded)
 	default:
 		// Until the broker knows that all is taken, a large message may not fit.
 		s.receivers.push(call)
@@ -126,7 +150,9 @@ func (s *Subscription) hand(call *Call) {
 	tag := call.Delivery.Tag
 	s.take(&call.Delivery)
 	s.seenTag = tag
-	s.acks.unsettled.add(tag)
+	if !s.config.Browse { // With nothing unsettled, no mode has anything to acknowledge.
+		s.acks.unsettled.add(tag)
+	}
 	if call.thorough {
 		s.autoAck(tag, call)
 	} else {
@@ -193,6 +219,8 @@ func (c *Conn) deliver() *fault.Error {
 		return err
 	case s.assembly.Incomplete():
 		return fault.New(fault.Protocol, "link %d has yet to finish its last message", s.id)
+	case s.browsed:
+		return fault.New(fault.Protocol, "link %d has ended its browse", s.id)
 	case f.Tag != s.arrivedTag+1 || f.Tag > s.permittedTag:
 		return fault.New(fault.Protocol, "tag %d follows %d, with credit up to %d", f.Tag, s.arrivedTag, s.permittedTag)
 	case f.Address != s.arriving.Address || f.Topic != s.arriving.Topic:
@@ -229,8 +257,9 @@ func (s *Subscription) advance() *fault.Error {
 	}
 	f := &s.arriving
 	s.arrivedTag = f.Tag
+	priority, ttl, delay := f.Terms.Values()
 	d := Delivery{
-		Message: Message{Body: body, Properties: properties, Transient: !f.Durable},
+		Message: Message{Body: body, Properties: properties, Transient: !f.Durable, Priority: PriorityOf(priority), TTL: ttl, Delay: delay},
 		Tag:     f.Tag, ID: f.ID, Destination: s.destination, TimeMillis: f.TimeMillis, Failures: f.Failures,
 		sizeBytes: int64(len(head) + len(body)),
 	}
@@ -238,12 +267,26 @@ func (s *Subscription) advance() *fault.Error {
 	case call != nil:
 		call.Delivery = d
 		s.hand(call)
-	case s.config.PrefetchMessages > 0:
+	case s.config.PrefetchMessages > 0, s.config.Browse: // A browser would not be shown it again.
 		s.buffer.Push(d)
 	default: // It crossed the withdrawal of its credit.
 		s.take(&d)
 		s.release(d.Tag)
 	}
+	return nil
+}
+
+func (c *Conn) browseEnded() *fault.Error {
+	f, err := c.reader.BrowseEnded()
+	s, err := roleFor[*Subscription](c, f.Link, err)
+	switch {
+	case s == nil || s.err != nil:
+		return err
+	case !s.config.Browse || s.assembly.Incomplete():
+		return fault.New(fault.Protocol, "link %d is not a browser between messages", s.id)
+	}
+	s.browsed = true
+	s.receivers.finishAll(ErrBrowseEnded)
 	return nil
 }
 

@@ -35,7 +35,7 @@ var badGreetings = []badInput{
 // badFrames follow withLinks.
 var badFrames = []badInput{
 	{"no length", []byte{0x91}, fault.Protocol, "starts with 0x91"},
-	{"an oversized frame", []byte{0xce, 0, 2, 0, 1}, fault.TooLarge, "131073 bytes, limit 131072"},
+	{"an oversized frame", []byte{0xce, 0, 2, 0x80, 1}, fault.TooLarge, "163841 bytes, limit 163840"},
 	{"an empty frame", wiretest.Framed(nil), fault.Protocol, "cut short"},
 	{"no type", wiretest.Framed([]byte{0x90}), fault.Protocol, "too few fields"},
 	{"not an array", wiretest.Framed([]byte{0x80}), fault.Protocol, "expected an array"},
@@ -66,6 +66,12 @@ var badFrames = []badInput{
 	{"an oversized need", f(frame.TypeWant, producer, 0, maxMessageBytes+257), fault.TooLarge, "--max-message-size"},
 	{"an oversized head", f(frame.TypeSend, producer, true, 1<<20+1, 0, []byte{}), fault.TooLarge, "head of 1048577 bytes, limit 1048576"},
 	{"a bad head", f(frame.TypeSend, producer, true, 1, 0, []byte{0x90}), fault.Protocol, "head: expected a map"},
+	{"a priority of 10", f(frame.TypeSend, producer, true, 0, 0, []byte{}, 10), fault.InvalidValue, "limit of 9"},
+	{"a negative ttl", f(frame.TypeSend, producer, true, 0, 0, []byte{}, 4, -1), fault.InvalidValue, "negative"},
+	{"an endless ttl", f(frame.TypeSend, producer, true, 0, 0, []byte{}, 4, int64(actors.MaxDelayMillis+1)), fault.InvalidValue, "over its limit"},
+	{"an endless delay", f(frame.TypeSend, producer, true, 0, 0, []byte{}, 4, 0, int64(actors.MaxDelayMillis+1)), fault.InvalidValue, "over its limit"},
+	{"a long group", sendWith(map[string]any{actors.GroupProperty: strings.Repeat("g", actors.MaxKeyBytes+1)}), fault.TooLarge, "JMSXGroupID has 256 bytes, limit 255"},
+	{"a wide consumer priority", f(frame.TypeOpenConsumer, 1, 3, "q", 0, "", "", false, false, int64(1<<31)), fault.InvalidValue, "32 bits"},
 	{"more than declared", f(frame.TypeSend, producer, true, 0, 1, []byte("ab")), fault.Protocol, "declares 1"},
 	{"no credit", join(f(frame.TypeWant, producer, 2<<20-256, 0), send(producer, "a")), fault.Protocol, "costs 257 bytes and link 1 has credit for 256"},
 	{"no window", slices.Repeat(send(producer, "a"), 4), fault.Protocol, "window of 3"},

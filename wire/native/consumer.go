@@ -23,18 +23,19 @@ type consumer struct {
 	clamped bool
 }
 
-// pending is a run of deliveries or, if it has none, a Settled that must not pass them.
+// pending is a run of deliveries or, if it has none, a BrowseEnded or a Settled that must not pass them.
 type pending struct {
-	tag     uint64
-	items   []actors.Delivery
-	settled frame.Settled
+	tag         uint64
+	items       []actors.Delivery
+	browseEnded bool
+	settled     frame.Settled
 }
 
-// dropDeliveries keeps the rest of what is pending. The core takes the messages back.
+// dropDeliveries keeps only the pending Settled frames. The core takes the messages back.
 func (k *consumer) dropDeliveries() {
 	k.rest, k.clamped = frame.Content{}, false
 	for range k.pending.Len() {
-		if p := k.pending.Pop(); len(p.items) == 0 {
+		if p := k.pending.Pop(); len(p.items) == 0 && !p.browseEnded {
 			k.pending.Push(p)
 		}
 	}
@@ -136,6 +137,10 @@ func (c *conn) writeDeliveries(out []byte, room int) []byte {
 func (c *conn) writePending(out []byte, l *link) []byte {
 	k := l.consumer
 	run := k.pending.At(0)
+	if run.browseEnded {
+		k.pending.Pop()
+		return c.writer.BrowseEnded(out, frame.BrowseEnded{Link: uint64(l.id)})
+	}
 	if len(run.items) == 0 {
 		return c.writer.Settled(out, k.pending.Pop().settled)
 	}
@@ -147,7 +152,7 @@ func (c *conn) writePending(out []byte, l *link) []byte {
 		k.rest = frame.Content{Head: m.Head, Body: m.Body}
 		out = c.writer.Deliver(out, &frame.Deliver{
 			Link: uint64(l.id), Tag: run.tag, ID: d.ID, Failures: d.Failures,
-			TimeMillis: m.TimeMillis, Address: m.Address, Topic: m.Topic, Durable: m.Durable,
+			TimeMillis: m.TimeMillis, Address: m.Address, Topic: m.Topic, Durable: m.Durable, Terms: termsOf(m),
 		}, &k.rest)
 	}
 	if k.rest.Len() > 0 {

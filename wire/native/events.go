@@ -37,6 +37,10 @@ func (c *conn) handle(event any) {
 		if l := c.links.Get(uint64(e.Link)); l != nil && !l.closing && len(e.Items) > 0 {
 			c.enqueue(l, pending{tag: e.FirstTag, items: e.Items})
 		}
+	case actors.BrowseEnded:
+		if l := c.links.Get(uint64(e.Link)); l != nil && !l.closing {
+			c.enqueue(l, pending{browseEnded: true})
+		}
 	case actors.Confirmed:
 		if l := c.links.Get(uint64(e.Link)); l != nil {
 			c.confirmed(l, e)
@@ -51,7 +55,7 @@ func (c *conn) handle(event any) {
 		}
 	case actors.Refused:
 		if c.mayReply(e.Link) {
-			c.replies = c.writer.Refused(c.replies, frame.Refused{Link: uint64(e.Link), Number: e.Number, Err: e.Err})
+			c.refused(e)
 		}
 	case actors.Recall:
 		if c.mayReply(e.Link) {
@@ -77,6 +81,15 @@ func (c *conn) handle(event any) {
 func (c *conn) mayReply(id actors.LinkID) bool {
 	c.writeConfirms()
 	return c.links.Get(uint64(id)) != nil
+}
+
+// refused leaves out the detail once replies pile up. A full queue may refuse a
+// whole window at once, and that must not cost the client its connection.
+func (c *conn) refused(e actors.Refused) {
+	if len(c.replies) > maxReplyBytes/4 && e.Err != nil {
+		e.Err = &fault.Error{Code: e.Err.Code}
+	}
+	c.replies = c.writer.Refused(c.replies, frame.Refused{Link: uint64(e.Link), Number: e.Number, Err: e.Err})
 }
 
 func (c *conn) settled(l *link, f frame.Settled) {

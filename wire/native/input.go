@@ -221,7 +221,10 @@ func (c *conn) openConsumer() *fault.Error {
 		return err
 	}
 	l.consumer = &consumer{}
-	c.stage(l.session).add(actors.OpenConsumer{Link: l.id, Source: f.Source, MaxRate: f.MaxRate})
+	c.stage(l.session).add(actors.OpenConsumer{
+		Link: l.id, Source: f.Source, MaxRate: f.MaxRate,
+		Filter: f.Filter, QueueFilter: f.QueueFilter, Browse: f.Browse, Exclusive: f.Exclusive, Priority: f.Priority,
+	})
 	return nil
 }
 

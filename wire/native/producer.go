@@ -15,7 +15,7 @@ type producer struct {
 
 	// The message that is arriving.
 	assembly    frame.Assembly
-	durable     bool
+	arriving    frame.Send
 	silentTicks int
 }
 
@@ -78,7 +78,7 @@ func (c *conn) send(alike int) *fault.Error {
 	}
 	p.usedBytes += opening.SizeBytes() + frame.OverheadBytes
 	p.sent++
-	p.assembly, p.durable = frame.Assemble(opening, opening.SizeBytes()), f.Durable
+	p.assembly, p.arriving = frame.Assemble(opening, opening.SizeBytes()), f
 	return c.advance(l, min(alike, maxRunGuess))
 }
 
@@ -102,10 +102,10 @@ func (c *conn) advance(l *link, likelyMore int) *fault.Error {
 		return nil
 	}
 	head, body := p.assembly.Take()
-	if err := c.reader.CheckHead(head); err != nil {
+	m, err := newMessage(&c.reader, p.arriving, head, body)
+	if err != nil {
 		return err
 	}
-	m := &actors.Message{Head: head, Body: body, Format: actors.FormatNative, Durable: p.durable}
 	c.stage(l.session).addMessage(l, m, likelyMore)
 	return nil
 }

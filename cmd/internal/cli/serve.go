@@ -64,15 +64,9 @@ func newLogger(out io.Writer, options config.Config) *slog.Logger {
 }
 
 func brokerConfig(options config.Config, logger *slog.Logger) troupe.Config {
-	limit := func(value int64) int64 {
-		if value == config.Unlimited {
-			return troupe.Unlimited
-		}
-		return value
-	}
 	var settings []troupe.Setting
 	for _, s := range options.Settings {
-		settings = append(settings, troupe.Setting{Match: s.Match, MaxSize: limit(s.MaxSizeBytes), MaxMessages: limit(s.MaxMessages)})
+		settings = append(settings, troupe.Setting(s))
 	}
 	return troupe.Config{
 		DataDir:        options.Data,

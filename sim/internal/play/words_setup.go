@@ -49,7 +49,7 @@ func compileBroker(a *arguments) action {
 		MemoryLimit: cmp.Or(file.MemoryLimitBytes, defaultMemoryBytes), MaxMessageSize: cmp.Or(file.MaxMessageSizeBytes, 100<<20),
 	}
 	for _, s := range file.Settings {
-		setup.config.Settings = append(setup.config.Settings, troupe.Setting{Match: s.Match, MaxSize: s.MaxSizeBytes, MaxMessages: s.MaxMessages})
+		setup.config.Settings = append(setup.config.Settings, troupe.Setting(s))
 	}
 	if file.Journal == "memory" {
 		a.fail("the journal \"memory\" promises nothing that could be checked")

@@ -76,16 +76,28 @@ type OpenConsumer struct {
 	Link    uint64
 	Source  string
 	MaxRate float64
+
+	// A plain consumer's frame leaves these out.
+	Filter, QueueFilter string
+	Browse, Exclusive   bool
+	Priority            int32
 }
 
 // OpenConsumer appends the frame.
 func (w *Writer) OpenConsumer(dst []byte, f OpenConsumer) []byte {
-	return w.begin(dst, TypeOpenConsumer, 4).number(f.Session).number(f.Link).string(f.Source).rate(f.MaxRate).end()
+	if f == (OpenConsumer{Session: f.Session, Link: f.Link, Source: f.Source, MaxRate: f.MaxRate}) {
+		return w.begin(dst, TypeOpenConsumer, 4).number(f.Session).number(f.Link).string(f.Source).rate(f.MaxRate).end()
+	}
+	return w.begin(dst, TypeOpenConsumer, 9).number(f.Session).number(f.Link).string(f.Source).rate(f.MaxRate).
+		string(f.Filter).string(f.QueueFilter).flag(f.Browse).flag(f.Exclusive).size(int64(f.Priority)).end()
 }
 
 // OpenConsumer reads the frame.
 func (r *Reader) OpenConsumer() (OpenConsumer, *fault.Error) {
-	return OpenConsumer{r.number(), r.number(), r.string(), r.rate()}, r.End()
+	f := OpenConsumer{Session: r.number(), Link: r.number(), Source: r.string(), MaxRate: r.rate()}
+	f.Filter, f.QueueFilter = optional(r, r.string), optional(r, r.string)
+	f.Browse, f.Exclusive, f.Priority = optional(r, r.flag), optional(r, r.flag), optional(r, r.int32)
+	return f, r.End()
 }
 
 // Credit sets a consumer's window, in totals since the link opened.

@@ -17,8 +17,8 @@ const Version = 1
 
 // The limits of this protocol version.
 const (
-	// MaxBytes bounds the length that a frame declares.
-	MaxBytes = 128 << 10
+	// MaxBytes bounds the length that a frame declares. An [OpenConsumer] with two of the longest filters fits.
+	MaxBytes = 160 << 10
 	// ChunkBytes is the most of a message that a [Writer] puts in one frame.
 	ChunkBytes = 64 << 10
 	// MaxDepth bounds the nesting of arrays and maps.

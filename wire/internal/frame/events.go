@@ -114,3 +114,18 @@ func (w *Writer) Settled(dst []byte, f Settled) []byte {
 func (r *Reader) Settled() (Settled, *fault.Error) {
 	return Settled{r.number(), r.number(), r.fault()}, r.End()
 }
+
+// BrowseEnded follows a browser's last delivery.
+type BrowseEnded struct {
+	Link uint64
+}
+
+// BrowseEnded appends the frame.
+func (w *Writer) BrowseEnded(dst []byte, f BrowseEnded) []byte {
+	return w.begin(dst, TypeBrowseEnded, 1).number(f.Link).end()
+}
+
+// BrowseEnded reads the frame.
+func (r *Reader) BrowseEnded() (BrowseEnded, *fault.Error) {
+	return BrowseEnded{r.number()}, r.End()
+}

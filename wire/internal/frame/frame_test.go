@@ -36,6 +36,11 @@ func fill[F any](t *rapid.T) (f F) {
 			value = rapid.String().Draw(t, "text")
 		case bool:
 			value = rapid.Bool().Draw(t, "flag")
+		case int32:
+			value = rapid.Int32().Draw(t, "priority")
+		case frame.Terms:
+			millis := rapid.Int64Range(0, frame.MaxDelayMillis)
+			value = frame.Terms{Urgency: rapid.Int8Range(-4, 5).Draw(t, "urgency"), TTLMillis: millis.Draw(t, "ttl"), DelayMillis: millis.Draw(t, "delay")}
 		case uint32:
 			value = rapid.Uint32().Draw(t, "count")
 		default:
@@ -120,6 +125,7 @@ func TestFramesSurviveARoundTrip(t *testing.T) {
 	roundTrip(t, frame.TypeRefused, w.Refused, r.Refused)
 	roundTrip(t, frame.TypeRecall, w.Recall, r.Recall)
 	roundTrip(t, frame.TypeSettled, w.Settled, r.Settled)
+	roundTrip(t, frame.TypeBrowseEnded, w.BrowseEnded, r.BrowseEnded)
 }
 
 func someBytes(t *rapid.T) []byte {

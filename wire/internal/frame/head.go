@@ -2,6 +2,7 @@ package frame
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"maps"
 	"math"
@@ -96,6 +97,9 @@ func (w *Writer) property(name string, value any) *fault.Error {
 		if !utf8.ValidString(v) {
 			return fault.New(fault.InvalidValue, valueNotUTF8, name)
 		}
+		if err := checkKey(name, len(v)); err != nil {
+			return err
+		}
 		w.string(v)
 	case []byte:
 		w.binary(v, nil)
@@ -107,16 +111,21 @@ func (w *Writer) property(name string, value any) *fault.Error {
 	return nil
 }
 
-// CheckHead validates a head without allocating.
-func (r *Reader) CheckHead(head []byte) *fault.Error {
-	_, err := r.head(head, false)
-	return err
+// CheckHead validates a head without allocating, and returns its keys.
+func (r *Reader) CheckHead(head []byte) (keys Keys, err *fault.Error) {
+	if len(head) == 0 {
+		return keys, nil
+	}
+	_, err = r.head(head, false, &keys)
+	return keys, err
 }
 
 // Properties validates a head and returns its properties, which share no memory with it.
-func (r *Reader) Properties(head []byte) (map[string]any, *fault.Error) { return r.head(head, true) }
+func (r *Reader) Properties(head []byte) (map[string]any, *fault.Error) {
+	return r.head(head, true, new(Keys))
+}
 
-func (d *decoder) head(head []byte, keep bool) (map[string]any, *fault.Error) {
+func (d *decoder) head(head []byte, keep bool, keys *Keys) (map[string]any, *fault.Error) {
 	if len(head) == 0 {
 		return nil, nil
 	}
@@ -130,18 +139,18 @@ func (d *decoder) head(head []byte, keep bool) (map[string]any, *fault.Error) {
 		}
 		seen |= 1 << key
 		if key == keyProperties {
-			properties = d.properties(keep)
+			properties = d.properties(keep, keys)
 		} else {
 			d.skip(1)
 		}
 	}
-	if err := d.finish(); err != nil {
+	if err := cmp.Or(d.finish(), checkKey(GroupProperty, len(keys.Group)), checkKey(LastValueProperty, len(keys.LastValue))); err != nil {
 		return nil, fault.New(err.Code, "in a message's head: %s", err.Detail)
 	}
 	return properties, nil
 }
 
-func (d *decoder) properties(keep bool) (properties map[string]any) {
+func (d *decoder) properties(keep bool, keys *Keys) (properties map[string]any) {
 	n := d.mapLen()
 	if n > MaxProperties {
 		d.fail(fault.TooLarge, tooManyProperties, n, MaxProperties)
@@ -155,34 +164,35 @@ func (d *decoder) properties(keep bool) (properties map[string]any) {
 		if !utf8.Valid(name) {
 			d.fail(fault.InvalidValue, nameNotUTF8, name)
 		}
-		if value := d.property(name, keep); keep {
+		value, text := d.property(name, keep)
+		if keys.note(name, text); keep {
 			properties[string(name)] = value
 		}
 	}
 	return properties
 }
 
-// property checks a value, and returns it only if it is to be kept.
-func (d *decoder) property(name []byte, keep bool) any {
+// property checks a value, and returns it only if it is to be kept. It returns a string's bytes in any case.
+func (d *decoder) property(name []byte, keep bool) (value any, text []byte) {
 	switch c := d.peek(); {
 	case msgpcode.IsString(c):
-		if text := d.text(); !utf8.Valid(text) {
+		if text = d.text(); !utf8.Valid(text) {
 			d.fail(fault.InvalidValue, valueNotUTF8, name)
 		} else if keep {
-			return string(text)
+			value = string(text)
 		}
 	case msgpcode.IsExt(c):
 		if t := d.timestamp(name); keep {
-			return t
+			value = t
 		}
 	case isArray(c), isMap(c):
 		d.fail(fault.InvalidValue, "property %.64q is an array or map; %s", name, propertyTypes)
 	case keep:
-		return d.scalar(c)
+		value = d.scalar(c)
 	default:
 		d.skip(0)
 	}
-	return nil
+	return value, text
 }
 
 func (d *decoder) scalar(code byte) any {

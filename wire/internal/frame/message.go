@@ -62,16 +62,18 @@ func CheckSize(sizeBytes, limitBytes int64) *fault.Error {
 type Send struct {
 	Link    uint64
 	Durable bool
+	Terms   Terms
 }
 
 // Send appends the frame, and takes from content what fits.
 func (w *Writer) Send(dst []byte, f Send, content *Content) []byte {
-	return w.begin(dst, TypeSend, 5).number(f.Link).flag(f.Durable).opening(content).end()
+	return w.begin(dst, TypeSend, 5+f.Terms.fields()).number(f.Link).flag(f.Durable).opening(content).terms(f.Terms).end()
 }
 
 // Send reads the frame.
 func (r *Reader) Send() (Send, Opening, *fault.Error) {
-	return Send{r.number(), r.flag()}, r.opening(), r.End()
+	link, durable, opening := r.number(), r.flag(), r.opening()
+	return Send{link, durable, r.terms()}, opening, r.End()
 }
 
 // Deliver starts a message for a consumer.
@@ -81,12 +83,13 @@ type Deliver struct {
 	TimeMillis     int64
 	Address        string
 	Topic, Durable bool
+	Terms          Terms
 }
 
 // Deliver appends the frame, and takes from content what fits.
 func (w *Writer) Deliver(dst []byte, f *Deliver, content *Content) []byte {
-	return w.begin(dst, TypeDeliver, 11).number(f.Link).number(f.Tag).number(f.ID).number(uint64(f.Failures)).
-		size(f.TimeMillis).string(f.Address).flag(f.Topic).flag(f.Durable).opening(content).end()
+	return w.begin(dst, TypeDeliver, 11+f.Terms.fields()).number(f.Link).number(f.Tag).number(f.ID).number(uint64(f.Failures)).
+		size(f.TimeMillis).string(f.Address).flag(f.Topic).flag(f.Durable).opening(content).terms(f.Terms).end()
 }
 
 // Deliver reads the frame into f. If f holds the last one read, an address that
@@ -98,7 +101,9 @@ func (r *Reader) Deliver(f *Deliver) (Opening, *fault.Error) {
 		f.Address = string(address)
 	}
 	f.Topic, f.Durable = r.flag(), r.flag()
-	return r.opening(), r.End()
+	opening := r.opening()
+	f.Terms = r.terms()
+	return opening, r.End()
 }
 
 // Chunk continues the message that a link has started.

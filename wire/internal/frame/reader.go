@@ -44,6 +44,22 @@ func (r *Reader) size() int64    { return int64(r.field().uint(math.MaxInt64)) }
 func (r *Reader) flag() bool     { return r.field().bool() }
 func (r *Reader) string() string { return string(r.field().text()) }
 
+func (r *Reader) int32() int32 {
+	n := r.field().int()
+	if n < math.MinInt32 || n > math.MaxInt32 {
+		r.fail(fault.InvalidValue, "the number %d does not fit in 32 bits with a sign", n)
+	}
+	return int32(n)
+}
+
+// optional reads a field that is zero if the frame ends before it.
+func optional[T any](r *Reader, read func() T) (value T) {
+	if r.fields > 0 {
+		value = read()
+	}
+	return value
+}
+
 func (r *Reader) rate() float64 {
 	rate := r.field().float()
 	if !ValidRate(rate) {

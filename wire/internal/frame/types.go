@@ -37,6 +37,7 @@ const (
 	TypeRecall        Type = 69
 	TypeDeliver       Type = 70
 	TypeSettled       Type = 71
+	TypeBrowseEnded   Type = 72
 )
 
 var typeNames = [...]string{
@@ -62,6 +63,7 @@ var typeNames = [...]string{
 	TypeRecall:        "recall",
 	TypeDeliver:       "deliver",
 	TypeSettled:       "settled",
+	TypeBrowseEnded:   "browse-ended",
 }
 
 func (t Type) String() string {

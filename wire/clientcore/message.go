@@ -1,0 +1,27 @@
+package clientcore
+
+import (
+	"time"
+
+	"github.com/troupemq/troupe/wire/internal/frame"
+)
+
+// A Message is a body, its typed properties, and when it is to be delivered.
+type Message struct {
+	Body       []byte
+	Properties map[string]any
+	Transient  bool
+	Priority   Priority
+	// TTL and Delay count from the broker's admission of the message, and are
+	// rounded up to a millisecond. 0 is never, and at once.
+	TTL, Delay time.Duration
+}
+
+// A Priority is a level from 0 to 9. The zero value is the default, 4.
+type Priority struct{ aboveDefault int }
+
+// PriorityOf takes any level. One that is out of range fails the send.
+func PriorityOf(level int) Priority { return Priority{level - frame.DefaultPriority} }
+
+// Level is what was given to [PriorityOf].
+func (p Priority) Level() int { return p.aboveDefault + frame.DefaultPriority }
