@@ -155,6 +155,7 @@ func TestPropertiesAndJSON(t *testing.T) {
 			t.Errorf("id or timestamp of %s", lines.Bytes())
 		}
 		want["id"], want["timestamp"] = got["id"], got["timestamp"]
+		want["priority"], want["expiration"] = 4.0, nil
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}

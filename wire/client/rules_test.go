@@ -85,13 +85,13 @@ func TestBrowsingRemovesNothing(t *testing.T) {
 func TestAPreferredConsumerGetsEverything(t *testing.T) {
 	for _, option := range []client.SubscribeOption{client.Exclusive(), client.ConsumerPriority(1)} {
 		r := newRig(t, troupe.Config{})
-		other, preferred := r.subscribe("q"), r.subscribe("q", option, client.Filter("n >= 0"))
+		other, preferred := r.subscribe("q"), r.subscribe("q", option)
 		// Its credit has reached the queue once it has had a message.
 		for preferred.Buffered() == 0 {
-			r.sendWith("q", "probe", "n", 0)
+			r.send("q", "probe")
 		}
 		for range 4 {
-			r.sendWith("q", "a", "n", 1)
+			r.send("q", "a")
 		}
 		for count := 0; count < 4; {
 			d, err := preferred.Receive(r.ctx)

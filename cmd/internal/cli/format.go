@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -42,6 +43,8 @@ type jsonMessage struct {
 	Destination  string         `json:"destination"`
 	Durable      bool           `json:"durable"`
 	Timestamp    string         `json:"timestamp"`
+	Priority     int            `json:"priority"`
+	Expiration   *string        `json:"expiration"`
 	Redelivered  bool           `json:"redelivered"`
 	Properties   map[string]any `json:"properties"`
 	Body         string         `json:"body"`
@@ -53,9 +56,13 @@ func formatJSON(out *bytes.Buffer, d *client.Delivery) error {
 		ID:          fmt.Sprint(d.ID),
 		Destination: d.Destination,
 		Durable:     !d.Transient,
-		Timestamp:   d.Timestamp.UTC().Format("2006-01-02T15:04:05.000Z"),
+		Timestamp:   jsonTime(d.Timestamp),
+		Priority:    d.Priority.Level(),
 		Redelivered: d.Redelivered,
 		Properties:  make(map[string]any, len(d.Properties)),
+	}
+	if d.TTL > 0 {
+		message.Expiration = new(jsonTime(d.Timestamp.Add(d.TTL)))
 	}
 	if utf8.Valid(d.Body) {
 		message.Body = string(d.Body)
@@ -69,6 +76,8 @@ func formatJSON(out *bytes.Buffer, d *client.Delivery) error {
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(message)
 }
+
+func jsonTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 // jsonValue wraps what JSON cannot hold in an object, which no property is.
 func jsonValue(value any) any {

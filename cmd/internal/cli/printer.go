@@ -16,11 +16,12 @@ const printBufferBytes = 64 << 10
 // A printer writes deliveries in batches, and acknowledges exactly those whose
 // last byte the output has taken. It must not be used after an error.
 type printer struct {
-	out     io.Writer
-	format  format
-	buffer  bytes.Buffer
-	pending []pendingLine
-	printed int64
+	out      io.Writer
+	format   format
+	browsing bool // acknowledges nothing
+	buffer   bytes.Buffer
+	pending  []pendingLine
+	printed  int64
 }
 
 type pendingLine struct {
@@ -44,8 +45,8 @@ func (p *printer) flush(ctx context.Context) error {
 		err = fmt.Errorf("cannot print: %w; a queue keeps the messages that were not written", err)
 	}
 	whole := sort.Search(len(p.pending), func(i int) bool { return p.pending[i].end > written })
-	if whole > 0 {
-		p.printed += int64(whole)
+	p.printed += int64(whole)
+	if whole > 0 && !p.browsing {
 		err = errors.Join(err, p.pending[whole-1].delivery.AckThrough(ctx))
 	}
 	clear(p.pending)

@@ -20,6 +20,9 @@ type receiver struct {
 	count   int64
 	timeout time.Duration
 	json    bool
+	browse  bool
+
+	filter, queueFilter string
 }
 
 func receiveCommand() *cobra.Command {
@@ -28,10 +31,14 @@ func receiveCommand() *cobra.Command {
 		Use: "receive DEST", Short: "Print messages, one a line", Args: arguments(0, "DEST"),
 		Long: `Print the messages of a queue (orders) or a topic (topic://prices.#), and
 acknowledge each once it is written. It runs until --count, --timeout or an
-interrupt. The status is 1 if a --count was not reached.`,
-		Example: "  troupe receive orders --timeout 1s > orders.txt",
+interrupt. The status is 1 if a --count was not reached.
+
+With --browse it removes nothing, and also stops at the end of the queue.`,
+		Example: `  troupe receive orders --timeout 1s > orders.txt
+  troupe receive orders --browse --filter "region = 'eu' AND amount > 100"`,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			return cmp.Or(checkURL(cmd, r.url), checkAboveZero(cmd, "count", r.count), checkAboveZero(cmd, "timeout", r.timeout))
+			return cmp.Or(checkURL(cmd, r.url), checkAboveZero(cmd, "count", r.count), checkAboveZero(cmd, "timeout", r.timeout),
+				checkFilter("filter", r.filter), checkFilter("queue-filter", r.queueFilter))
 		},
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			return r.run(interruptible(cmd.Context()), args[0], cmd.OutOrStdout())
@@ -41,6 +48,9 @@ interrupt. The status is 1 if a --count was not reached.`,
 	flags := cmd.Flags()
 	flags.Int64Var(&r.count, "count", 0, "stop after `N` messages")
 	flags.DurationVar(&r.timeout, "timeout", 0, "stop when nothing has come for this `DURATION`, such as 500ms or 2s")
+	flags.StringVar(&r.filter, "filter", "", "take only the messages that the JMS selector `EXPR` is true of")
+	flags.StringVar(&r.queueFilter, "queue-filter", "", "create the queue ADDRESS::QUEUE with the filter `EXPR`, or check that it has it")
+	flags.BoolVar(&r.browse, "browse", false, "print what the queue holds, and remove nothing")
 	flags.BoolVar(&r.json, "json", false, "print each whole message as a JSON object")
 	return cmd
 }
@@ -52,11 +62,17 @@ func (r *receiver) run(ctx context.Context, source string, out io.Writer) error 
 	}
 	defer conn.Close() // Closing the subscription has said what is in doubt.
 	prefetch := min(cmp.Or(r.count, prefetchMessages), prefetchMessages)
-	sub, err := conn.Subscribe(ctx, source, client.Prefetch(int(prefetch), 0), client.UnconfirmedAcks())
+	options := []client.SubscribeOption{
+		client.Prefetch(int(prefetch), 0), client.UnconfirmedAcks(), client.Filter(r.filter), client.QueueFilter(r.queueFilter),
+	}
+	if r.browse {
+		options = append(options, client.Browse())
+	}
+	sub, err := conn.Subscribe(ctx, source, options...)
 	if err != nil {
 		return explain(ctx, err)
 	}
-	p := &printer{out: out, format: formatBody}
+	p := &printer{out: out, format: formatBody, browsing: r.browse}
 	if r.json {
 		p.format = formatJSON
 	} else if isTerminal(out) {
@@ -70,7 +86,7 @@ func (r *receiver) run(ctx context.Context, source string, out io.Writer) error 
 	switch {
 	case ended == nil:
 		return nil
-	case !errors.Is(ended, errInterrupted) && !errors.Is(ended, errQuiet):
+	case !errors.Is(ended, errInterrupted) && !errors.Is(ended, errQuiet) && !errors.Is(ended, client.ErrBrowseEnded):
 		return fmt.Errorf("%w\nmessages printed: %d", ended, p.printed)
 	case p.printed < r.count:
 		return fmt.Errorf("got %d of %d messages: %w", p.printed, r.count, ended)

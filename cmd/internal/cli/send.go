@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/textfile"
 	"github.com/troupemq/troupe/wire/client"
 )
@@ -32,6 +34,7 @@ type bodies func() ([]byte, error)
 func sendCommand() *cobra.Command {
 	s := &sender{}
 	var properties []string
+	var priority int
 	cmd := &cobra.Command{
 		Use: "send DEST [BODY]", Short: "Send a message, or each line of standard input", Args: arguments(1, "DEST"),
 		Long: `Send BODY, or else each line of standard input, to a queue (orders) or a topic
@@ -40,7 +43,9 @@ func sendCommand() *cobra.Command {
   troupe send topic://prices.eu 1.09 --property venue=paris --property lot=100`,
 		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			s.message.Properties, err = parseProperties(properties)
-			return cmp.Or(err, checkURL(cmd, s.url), checkAboveZero(cmd, "count", s.count), checkAboveZero(cmd, "rate", s.rate))
+			s.message.Priority = client.PriorityOf(priority)
+			return cmp.Or(err, checkURL(cmd, s.url), checkAboveZero(cmd, "count", s.count), checkAboveZero(cmd, "rate", s.rate),
+				checkPriority(priority), checkWait("ttl", s.message.TTL), checkWait("delay", s.message.Delay))
 		},
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			s.destination = args[0]
@@ -63,9 +68,26 @@ func sendCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.Int64Var(&s.count, "count", 0, "send BODY `N` times, or stop after N lines")
 	flags.StringArrayVar(&properties, "property", nil, "add the property `K=V`, a number or boolean if JSON would read one; K:string=V forces text; repeatable")
+	flags.IntVar(&priority, "priority", actors.DefaultPriority, "deliver before messages of a lower priority; `N` is from 0 to 9")
+	flags.DurationVar(&s.message.TTL, "ttl", 0, "expire each message this `DURATION` after the broker admits it, such as 30s or 24h")
+	flags.DurationVar(&s.message.Delay, "delay", 0, "hold each message back for this `DURATION`")
 	flags.BoolVar(&s.message.Transient, "transient", false, "keep the messages off the disk; they do not survive the broker")
 	flags.Float64Var(&s.rate, "rate", 0, "send at most `N` messages a second")
 	return cmd
+}
+
+func checkPriority(level int) error {
+	if level < 0 || level > actors.MaxPriority {
+		return fmt.Errorf("--priority is %d; give one from 0 to %d", level, actors.MaxPriority)
+	}
+	return nil
+}
+
+func checkWait(flag string, wait time.Duration) error {
+	if wait < 0 || wait > actors.MaxDelayMillis*time.Millisecond {
+		return fmt.Errorf("--%s is %v; give up to 100 years, or 0 for none", flag, wait)
+	}
+	return nil
 }
 
 func (s *sender) run(ctx context.Context, next bodies) (err error) {

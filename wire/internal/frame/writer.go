@@ -67,17 +67,17 @@ func (w *Writer) end() []byte {
 // number and flag write the bytes that the library would. A message has a
 // dozen of them, and the library's calls for each took a fifth of the CPU.
 func (w *Writer) number(n uint64) *Writer {
-	switch data := w.sink.data; {
+	switch {
 	case n <= uint64(msgpcode.PosFixedNumHigh):
-		w.sink.data = append(data, byte(n))
+		w.sink.data = append(w.sink.data, byte(n))
 	case n <= math.MaxUint8:
-		w.sink.data = append(data, msgpcode.Uint8, byte(n))
+		w.sink.data = append(w.sink.data, msgpcode.Uint8, byte(n))
 	case n <= math.MaxUint16:
-		w.sink.data = append(data, msgpcode.Uint16, byte(n>>8), byte(n))
+		w.sink.data = append(w.sink.data, msgpcode.Uint16, byte(n>>8), byte(n))
 	case n <= math.MaxUint32:
-		w.sink.data = binary.BigEndian.AppendUint32(append(data, msgpcode.Uint32), uint32(n))
+		w.sink.data = binary.BigEndian.AppendUint32(append(w.sink.data, msgpcode.Uint32), uint32(n))
 	default:
-		w.sink.data = binary.BigEndian.AppendUint64(append(data, msgpcode.Uint64), n)
+		w.sink.data = binary.BigEndian.AppendUint64(append(w.sink.data, msgpcode.Uint64), n)
 	}
 	return w
 }
