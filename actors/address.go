@@ -49,12 +49,11 @@ func (h *addressHome) spec() supervision.Spec {
 // and sends them on: to the journal if they are durable, else to its queues.
 type address struct {
 	*addressHome
-	producers paging.Index[*producer] // in order of opening
-	byLink    map[*producerLink]*producer
-	opened    uint64
+	producers map[*producerLink]*producer
 	touched   []*producer // those to review in this turn's Flush
 	admission
 	routing
+	share
 	gauges map[*queueInfo]*gauge
 
 	// spent is this turn's news for the budget.
@@ -104,10 +103,9 @@ func (a *address) Receive(ctx *supervision.Context, message any) {
 
 func (a *address) Flush(ctx *supervision.Context) {
 	a.admit(ctx)
-	for _, p := range a.touched {
-		a.review(ctx, p)
-	}
-	a.touched = emptied(a.touched)
+	a.reviewTouched(ctx)
+	a.serveDeferred()
+	a.reviewTouched(ctx) // Those whose credit that has recalled.
 
 	ctx.WorkOn(nil)
 
@@ -120,6 +118,7 @@ func (a *address) Flush(ctx *supervision.Context) {
 	a.sent = emptied(a.sent)
 	if a.spent != (paging.Spend{}) {
 		a.spent.Account = a.account
+		a.creditBytes -= a.spent.CreditBytes
 		a.budget.Post(a.spent)
 		a.spent = paging.Spend{}
 	}
@@ -130,9 +129,16 @@ func (a *address) Flush(ctx *supervision.Context) {
 	a.out.flush()
 }
 
+func (a *address) reviewTouched(ctx *supervision.Context) {
+	for _, p := range a.touched {
+		a.review(ctx, p)
+	}
+	a.touched = emptied(a.touched)
+}
+
 func (a *address) onIdleCheck(check idleCheck) {
 	switch {
-	case a.producers.Len() > 0:
+	case len(a.producers) > 0:
 	case a.info.topic:
 		a.out.post(a.directory, idle(check))
 	default:

@@ -15,6 +15,7 @@ type admission struct {
 	contenders supervision.FIFO[*producer]
 	stalled    []*producer // scratch
 	round      uint64
+	narrow     int // producers that send to one queue of a topic
 
 	filling *batch
 	sent    []*batch // this turn
@@ -32,8 +33,12 @@ func (a *address) admit(ctx *supervision.Context) {
 	a.round++
 	timeMillis := ctx.Now().UnixMilli()
 	for a.contenders.Len() > 0 {
-		p := a.contenders.Pop()
+		p := *a.contenders.At(0)
 		admitted := p.waiting.Len() > 0 && a.admitOne(ctx, p, timeMillis)
+		if !admitted && p.waiting.Len() > 0 && a.gauges != nil && (p.pacer == nil || p.pacer.tokens >= 1) && a.narrow+a.filtered == 0 {
+			break // A queue is full, and everybody behind it needs the same.
+		}
+		a.contenders.Pop()
 		for admitted && p.waiting.Len() > 0 && a.gauges == nil {
 			admitted = a.admitOne(ctx, p, timeMillis)
 		}
@@ -56,9 +61,7 @@ func (a *address) admit(ctx *supervision.Context) {
 func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int64) bool {
 	m := *p.waiting.At(0)
 	ctx.WorkOn(m)
-	if limitBytes := a.info.policy.limit.sizeBytes; m.SizeBytes() > limitBytes {
-		a.refuse(p, fault.New(fault.TooLarge,
-			"a message of %d bytes can never fit in %q, whose max_size is %d bytes; split it or raise max_size", m.SizeBytes(), a.info.name, limitBytes))
+	if a.refuseOversized(p) {
 		return true
 	}
 	if p.pacer != nil && p.pacer.allowance(ctx.Elapsed()) == 0 {
@@ -94,6 +97,15 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 	b.messages = append(b.messages, m)
 	a.pass(p, b)
 	return true
+}
+
+func (a *address) refuseOversized(p *producer) bool {
+	sizeBytes, limitBytes := (*p.waiting.At(0)).SizeBytes(), a.info.policy.limit.sizeBytes
+	if sizeBytes > limitBytes {
+		a.refuse(p, fault.New(fault.TooLarge,
+			"a message of %d bytes can never fit in %q, whose max_size is %d bytes; split it or raise max_size", sizeBytes, a.info.name, limitBytes))
+	}
+	return sizeBytes > limitBytes
 }
 
 func (a *address) refuse(p *producer, err *fault.Error) {

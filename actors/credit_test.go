@@ -162,3 +162,34 @@ func TestSendingWithoutCreditClosesTheLink(t *testing.T) {
 		t.Fatalf("told %v", p.err)
 	}
 }
+
+func TestProducersWaitingAtOneLimitLeaveMemoryForOtherQueues(t *testing.T) {
+	config := limited(2, 0)
+	config.MemoryLimitBytes = 256 << 10
+	r := newRig(t, config)
+	body := strings.Repeat("x", 10<<10)
+	var blocked []*producer
+	for range 40 {
+		blocked = append(blocked, r.producer("full").send(body))
+	}
+	if p := r.producer("other").send(strings.Repeat("y", 200<<10)); p.confirmed != 1 {
+		t.Fatalf("the other queue's producer waits; %+v", r.usage())
+	}
+	c := r.consumer("full", 100)
+	for i, p := range blocked {
+		if p.confirmed != 1 {
+			t.Fatalf("producer %d has lost its turn", i)
+		}
+		c.ack(uint64(i+1), uint64(i+1))
+	}
+}
+
+func TestOversizedMessageIsRefusedAtOnceWhileOthersWait(t *testing.T) {
+	config := limited(0, 5000)
+	config.MemoryLimitBytes = 64 << 10
+	r := newRig(t, config)
+	r.producer("q").send(numbered("m", 3, 4000)...)
+	if p := r.producer("q").send(strings.Repeat("x", 5001)); p.refused[1] == nil {
+		t.Fatal("it waits")
+	}
+}

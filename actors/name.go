@@ -99,26 +99,34 @@ func isPattern(name string) bool { return strings.ContainsAny(name, "*#") }
 // matches reports whether name fits pattern, where "*" is one word and "#" is
 // any number of words, none included.
 func matches(pattern, name string) bool {
-	want, have := strings.Split(pattern, "."), strings.Split(name, ".")
-	// Only the latest "#" is ever retried, which keeps the work quadratic.
-	w, h, hash, swallowed := 0, 0, -1, 0
-	for h < len(have) {
+	// w and h are where the next words start. Only the latest "#" is ever
+	// retried, which keeps the work quadratic.
+	w, h, afterHash, swallowed := 0, 0, -1, 0
+	for h <= len(name) {
+		want, have := wordAt(pattern, w), wordAt(name, h)
 		switch {
-		case w < len(want) && want[w] == "#":
-			hash, swallowed = w, h
-			w++
-		case w < len(want) && (want[w] == "*" || want[w] == have[h]):
-			w++
-			h++
-		case hash >= 0:
-			swallowed++
-			w, h = hash+1, swallowed
+		case want == "#":
+			w += 2
+			afterHash, swallowed = w, h
+		case w <= len(pattern) && (want == "*" || want == have):
+			w, h = w+len(want)+1, h+len(have)+1
+		case afterHash >= 0:
+			swallowed += len(wordAt(name, swallowed)) + 1
+			w, h = afterHash, swallowed
 		default:
 			return false
 		}
 	}
-	for w < len(want) && want[w] == "#" {
-		w++
+	for wordAt(pattern, w) == "#" {
+		w += 2
 	}
-	return w == len(want)
+	return w > len(pattern)
+}
+
+func wordAt(text string, start int) string {
+	end := start
+	for end < len(text) && text[end] != '.' {
+		end++
+	}
+	return text[min(start, len(text)):min(end, len(text))]
 }

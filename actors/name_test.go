@@ -41,9 +41,9 @@ func TestMatchesAgreesWithItsDefinition(t *testing.T) {
 		return len(name) > 0 && (pattern[0] == "*" || pattern[0] == name[0]) && fits(pattern[1:], name[1:])
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		pattern := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "*", "#"}), 1, 5).Draw(t, "pattern")
+		pattern := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "ab", "*", "#"}), 1, 5).Draw(t, "pattern")
 		for range 30 {
-			name := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b"}), 1, 6).Draw(t, "name")
+			name := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "ab"}), 1, 6).Draw(t, "name")
 			if got := matches(strings.Join(pattern, "."), strings.Join(name, ".")); got != fits(pattern, name) {
 				t.Fatalf("%v against %v gave %v", pattern, name, got)
 			}

@@ -35,7 +35,6 @@ type linkEnded struct {
 // unconfirmed, and so out.
 type producer struct {
 	*producerLink
-	key      uint64
 	watch    *supervision.Watch
 	oneQueue *queueInfo // set if it sends to one queue of a topic
 	pacer    *pacer
@@ -45,9 +44,11 @@ type producer struct {
 	admitted, confirmed uint64
 	window
 
-	contending, touched bool
-	closing, closed     bool
-	err                 *fault.Error
+	// Whether it is in each of the address's lists.
+	contending, deferred, recallable, touched bool
+
+	closing, closed bool
+	err             *fault.Error
 }
 
 // A run is a stretch of admitted messages that one sync confirms.
@@ -61,7 +62,7 @@ func (a *address) onNews(ctx *supervision.Context, news *producerNews) {
 	if news.open != nil {
 		a.open(ctx, news.link, news.open.queue)
 	}
-	p := a.byLink[news.link]
+	p := a.producers[news.link]
 	if p == nil {
 		return // It has closed, or belonged to an earlier incarnation.
 	}
@@ -84,15 +85,16 @@ func (a *address) onNews(ctx *supervision.Context, news *producerNews) {
 }
 
 func (a *address) open(ctx *supervision.Context, link *producerLink, queue *queueInfo) {
-	a.opened++
-	p := &producer{producerLink: link, key: a.opened, oneQueue: queue, pacer: newPacer(link.maxRate, ctx.Elapsed())}
+	p := &producer{producerLink: link, oneQueue: queue, pacer: newPacer(link.maxRate, ctx.Elapsed())}
 	p.window = newWindow(link.windowBytes, a.info.policy.limit)
 	p.watch = ctx.Watch(link.session, p)
-	if a.byLink == nil {
-		a.byLink = map[*producerLink]*producer{}
+	if a.producers == nil {
+		a.producers = map[*producerLink]*producer{}
 	}
-	a.byLink[link] = p
-	a.producers.Add(p.key, p)
+	a.producers[link] = p
+	if queue != nil {
+		a.narrow++
+	}
 }
 
 func (a *address) onPublish(p *producer, messages []*Message) {
@@ -104,9 +106,11 @@ func (a *address) onPublish(p *producer, messages []*Message) {
 		p.usedBytes += m.CostBytes()
 		p.waiting.Push(m)
 	}
+	for p.waiting.Len() > 0 && a.refuseOversized(p) {
+	}
 	if !p.contending {
 		p.contending = true
-		a.contenders.Push(p)
+		a.enqueue(&a.contenders, p)
 	}
 }
 
@@ -172,7 +176,9 @@ func (a *address) finish(p *producer) {
 	p.closed = true
 	p.endRecall()
 	p.watch.Cancel()
-	delete(a.byLink, p.producerLink)
-	a.producers.Remove(p.key)
+	delete(a.producers, p.producerLink)
+	if p.oneQueue != nil {
+		a.narrow--
+	}
 	a.out.post(p.session, linkEnded{p.id, p.err})
 }

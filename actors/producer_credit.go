@@ -54,6 +54,12 @@ func (w *window) unusedBytes() int64 { return w.grantedBytes - w.usedBytes }
 // shortBytes is what the next message lacks. Credit that crossed the Want counts.
 func (w *window) shortBytes() int64 { return max(0, w.needBytes-w.unusedBytes()) }
 
+func (w *window) roomBytes() int64 { return w.sizeBytes - (w.grantedBytes - w.doneBytes) }
+func (w *window) isIdle() bool     { return w.usedBytes == w.doneBytes }
+
+// windowAllows lets a message that is larger than the window go alone.
+func (w *window) windowAllows() bool { return w.isIdle() || w.shortBytes() <= w.roomBytes() }
+
 func (w *window) shrink() { w.sizeBytes = min(max(w.sizeBytes/2, leastWindowBytes), w.maxBytes) }
 
 func (w *window) endRecall() {
@@ -80,22 +86,6 @@ func (a *address) onWant(p *producer, want Want) {
 	}
 }
 
-func (a *address) onGrant(grant paging.Grant) {
-	if grant.Request.Account != a.account {
-		return // An earlier incarnation's, and taken back with its account.
-	}
-	p := grant.Request.Tag.(*producer)
-	p.request = nil
-	if p.closed {
-		a.spent.CreditBytes += grant.Bytes
-		return
-	}
-	p.grantedBytes += grant.Bytes
-	if p.needBytes > 0 {
-		a.touch(p)
-	}
-}
-
 // renew asks the budget for what p needs, and for enough more to fill its window.
 func (a *address) renew(p *producer, progress bool) {
 	if p.pinched {
@@ -112,29 +102,14 @@ func (a *address) renew(p *producer, progress bool) {
 	if p.request != nil {
 		return
 	}
-	roomBytes := p.sizeBytes - (p.grantedBytes - p.doneBytes)
-	idle := p.usedBytes == p.doneBytes
 	switch {
 	case p.needBytes > a.memoryLimitBytes:
-		if idle {
+		if p.isIdle() {
 			a.close(p, fault.New(fault.TooLarge, "a message needs %d bytes of memory, and the broker's limit is %d; split it or raise --memory-limit",
 				p.needBytes, a.memoryLimitBytes))
 		}
-	case p.needBytes > 0 && (idle || p.shortBytes() <= roomBytes),
-		p.needBytes == 0 && progress && roomBytes >= p.sizeBytes/4:
-		p.request = &paging.Request{Account: a.account, NeedBytes: p.shortBytes(), ExtraBytes: max(0, roomBytes-p.shortBytes()), Tag: p}
-		a.out.post(a.budget, p.request)
-	}
-}
-
-// recall asks every producer for its unused credit.
-func (a *address) recall() {
-	for _, slot := range a.producers.All() {
-		if p := *slot; p.unusedBytes() > 0 {
-			p.recalledBytes = p.grantedBytes
-			p.shrink()
-			a.touch(p)
-		}
+	case p.needBytes > 0 && p.windowAllows(), p.needBytes == 0 && progress && p.roomBytes() >= p.sizeBytes/4:
+		a.ask(p, p.roomBytes()-p.shortBytes())
 	}
 }
 

@@ -149,7 +149,14 @@ func (q *queue) unfile(place uint64, e *entry) {
 }
 
 func (q *queue) noteEmptiness(ctx *supervision.Context) {
-	if q.occupied && q.store.entries.Len() == 0 {
+	if q.store.entries.Len() > 0 {
+		return
+	}
+	if q.occupied {
 		q.occupied, q.emptySince = false, ctx.Elapsed()
+	}
+	if len(q.attachments) == 0 { // The room that its last burst needed would be outside the budget.
+		q.store.clear()
+		q.plain.ranks, q.due, q.expiring, q.acked, q.claimed, q.owners = rankSet{}, nil, nil, nil, nil, nil
 	}
 }

@@ -125,18 +125,26 @@ func (qs *quotas) free(m *Message) {
 }
 
 func (qs *quotas) report(s *store, out *outbox) {
+	var held map[string]amount // counted once for all of the turn's probes
 	for _, q := range qs.changed {
 		change := amount{-q.freed.messages, -q.freed.sizeBytes}
 		if !q.answered {
-			change = amount{}
-			for _, e := range s.entries.All() {
-				if e.msg.Address == q.probe.address.name {
-					change = change.plus(e.msg)
-				}
+			if held == nil {
+				held = s.amounts()
 			}
+			change = held[q.probe.address.name]
 		}
 		out.post(q.probe.address.ref, usage{q.probe, change})
 		*q = quota{probe: q.probe, answered: true}
 	}
 	qs.changed = emptied(qs.changed)
+}
+
+// amounts is what the store holds, by address.
+func (s *store) amounts() map[string]amount {
+	held := map[string]amount{}
+	for _, e := range s.entries.All() {
+		held[e.msg.Address] = held[e.msg.Address].plus(e.msg)
+	}
+	return held
 }
