@@ -48,7 +48,10 @@ type Acked struct {
 	Err error
 }
 
-// LinkClosed says that a producer or consumer has stopped by itself, and why.
+// Close has a producer or consumer stop once all that it was sent is answered.
+type Close struct{}
+
+// LinkClosed is the last that a producer or consumer says. Err is nil after [Close].
 type LinkClosed struct{ Err error }
 
 // SpawnProducer starts an actor that sends to destination for owner, an actor
@@ -56,8 +59,8 @@ type LinkClosed struct{ Err error }
 //
 // The owner gets [Credit] once the destination exists, and more as its messages
 // are confirmed. It sends a [Publish] for each, and gets a [Confirm]. The
-// producer is the sender of all that it tells the owner. It stops with its
-// owner, when it is stopped, or after [LinkClosed].
+// producer is the sender of all that it tells the owner. It closes after
+// [Close] or when its owner stops. If it is stopped or fails, what is unanswered gets an error.
 func (b *Broker) SpawnProducer(owner *actor.PID, destination string) *actor.PID {
 	return b.spawnLink(owner, &hostProducer{destination: destination, maxMessageBytes: b.config.largestMessageBytes()})
 }

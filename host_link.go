@@ -27,18 +27,19 @@ type actorsHalted struct{}
 // A hostLink is an ordinary Proto.Actor actor that speaks for its owner to a
 // session with one link, as a protocol does for a client.
 type hostLink struct {
-	broker  *Broker
-	owner   *actor.PID
-	role    hostRole
-	session supervision.Recipient
-	halt    *eventstream.Subscription
-	closed  bool
+	broker          *Broker
+	owner           *actor.PID
+	role            hostRole
+	session         supervision.Recipient
+	halt            *eventstream.Subscription
+	closing, closed bool
 }
 
 // A hostRole is the part of a hostLink that is a producer or a consumer.
 type hostRole interface {
 	open() actors.Command
 	receive(ctx actor.Context, l *hostLink)
+	unanswered() int
 	// abandon answers all that is unanswered.
 	abandon(ctx actor.Context, l *hostLink, err error)
 }
@@ -62,9 +63,11 @@ func (l *hostLink) Receive(ctx actor.Context) {
 		l.post(l.role.open())
 		ctx.Watch(l.owner)
 	case *actor.Terminated:
-		ctx.Poison(ctx.Self()) // Behind the owner's last messages.
+		ctx.Send(ctx.Self(), Close{}) // Behind the owner's last messages.
+	case Close:
+		l.closing = true
 	case *actor.Stopping:
-		l.closed = true
+		l.end(ctx, client.ErrClosed)
 		l.post(actors.CloseSession{})
 		ctx.ActorSystem().EventStream.Unsubscribe(l.halt)
 		ctx.Unwatch(l.owner)
@@ -79,14 +82,20 @@ func (l *hostLink) Receive(ctx actor.Context) {
 			l.role.receive(ctx, l)
 		}
 	}
+	if l.closing && l.role.unanswered() == 0 {
+		l.end(ctx, nil)
+	}
 }
 
 func (l *hostLink) post(commands ...actors.Command) { l.session.Post(actors.Commands(commands)) }
 
 func (l *hostLink) fail(ctx actor.Context, cause *fault.Error) {
+	l.end(ctx, cmp.Or(cause, &fault.Error{Code: fault.ShuttingDown}))
+}
+
+func (l *hostLink) end(ctx actor.Context, err error) {
 	if !l.closed {
 		l.closed = true
-		err := cmp.Or(cause, &fault.Error{Code: fault.ShuttingDown})
 		l.role.abandon(ctx, l, err)
 		ctx.Request(l.owner, LinkClosed{err})
 		ctx.Stop(ctx.Self())
@@ -146,7 +155,6 @@ func (p *hostProducer) enqueue(publish Publish) error {
 	if size := message.SizeBytes(); size > p.maxMessageBytes {
 		return fault.New(fault.TooLarge, "a message of %d bytes for %q, limit %d; split it or raise MaxMessageSize and MemoryLimit", size, p.destination, p.maxMessageBytes)
 	}
-	message.Body = bytes.Clone(message.Body)
 	p.unsent.Push(message)
 	p.unconfirmed.Push(Confirm{Token: publish.Token})
 	return nil
@@ -156,7 +164,9 @@ func (p *hostProducer) send(l *hostLink) {
 	var messages []*actors.Message
 	for p.unsent.Len() > 0 && p.usedBytes+p.nextCost() <= p.grantedBytes {
 		p.usedBytes += p.nextCost()
-		messages, p.wanting = append(messages, p.unsent.Pop()), false
+		m := p.unsent.Pop()
+		m.Body = bytes.Clone(m.Body) // Only now does the budget cover a copy.
+		messages, p.wanting = append(messages, m), false
 	}
 	if len(messages) > 0 {
 		l.post(actors.Publish{Messages: messages})
@@ -178,6 +188,8 @@ func (p *hostProducer) nextCost() int64 {
 	return (*p.unsent.At(0)).CostBytes()
 }
 
+func (p *hostProducer) unanswered() int { return p.unconfirmed.Len() }
+
 func (p *hostProducer) abandon(ctx actor.Context, l *hostLink, err error) {
 	for p.unconfirmed.Len() > 0 {
 		ctx.Request(l.owner, Confirm{p.unconfirmed.Pop().Token, err})
@@ -187,7 +199,7 @@ func (p *hostProducer) abandon(ctx actor.Context, l *hostLink, err error) {
 type hostConsumer struct {
 	source           string
 	limit, delivered uint64
-	unanswered       supervision.FIFO[uint64] // the tags of acks
+	acks             supervision.FIFO[uint64] // the tags of the unanswered
 	answered         uint64
 }
 
@@ -218,11 +230,11 @@ func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
 			ctx.Request(l.owner, Acked{m.Tag, fault.New(fault.InvalidValue, "no delivery has the tag %d", m.Tag)})
 			return
 		}
-		c.unanswered.Push(m.Tag)
-		l.post(actors.Settle{First: m.Tag, Last: m.Tag, Request: c.answered + uint64(c.unanswered.Len())})
+		c.acks.Push(m.Tag)
+		l.post(actors.Settle{First: m.Tag, Last: m.Tag, Request: c.answered + uint64(c.acks.Len())})
 	case actors.Settled:
 		for ; c.answered < m.Request; c.answered++ {
-			acked := Acked{Tag: c.unanswered.Pop()}
+			acked := Acked{Tag: c.acks.Pop()}
 			if m.Err != nil {
 				acked.Err = m.Err
 			}
@@ -231,8 +243,10 @@ func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
 	}
 }
 
+func (c *hostConsumer) unanswered() int { return c.acks.Len() }
+
 func (c *hostConsumer) abandon(ctx actor.Context, l *hostLink, err error) {
-	for c.unanswered.Len() > 0 {
-		ctx.Request(l.owner, Acked{c.unanswered.Pop(), err})
+	for c.acks.Len() > 0 {
+		ctx.Request(l.owner, Acked{c.acks.Pop(), err})
 	}
 }

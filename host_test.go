@@ -142,3 +142,40 @@ func TestHostActorsAreToldWhatWentWrong(t *testing.T) {
 	}
 	next[troupe.LinkClosed](inbox)
 }
+
+func TestHostProducerAnswersEverythingHoweverItEnds(t *testing.T) {
+	b := start(t, troupe.Config{DataDir: t.TempDir(), Settings: []troupe.Setting{{Match: "full", MaxMessages: 1}}})
+	root := b.ActorSystem().Root
+	pid, inbox := owner(b)
+	publishTen := func(from *actor.PID, destination string) *actor.PID {
+		producer := b.SpawnProducer(from, destination)
+		for range 10 {
+			root.Send(producer, troupe.Publish{})
+		}
+		return producer
+	}
+	root.Send(publishTen(pid, "closed"), troupe.Close{})
+	for range 10 {
+		if err := next[troupe.Confirm](inbox).Err; err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := next[troupe.LinkClosed](inbox).Err; err != nil {
+		t.Fatal(err)
+	}
+
+	root.Poison(publishTen(pid, "full"))
+	for range 9 {
+		next[troupe.Confirm](inbox)
+	}
+	if err := next[troupe.Confirm](inbox).Err; !errors.Is(err, client.ErrClosed) {
+		t.Fatalf("the last was told %v", err)
+	}
+
+	publishTen(pid, "q")
+	root.Stop(pid)
+	sub := must(connect(t, b).Subscribe(t.Context(), "q"))
+	for range 10 {
+		must(sub.Receive(t.Context()))
+	}
+}

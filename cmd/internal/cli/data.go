@@ -128,7 +128,7 @@ func (r dataReport) print(out io.Writer, asJSON bool) error {
 	if r.Intact {
 		text.WriteString("no damage\n")
 	} else {
-		fmt.Fprintf(&text, "records lost: at most %d\n", r.LostRecords)
+		fmt.Fprintf(&text, "records lost: at most %d, not counting declarations of queues and notes of what was delivered\n", r.LostRecords)
 	}
 	if r.To != "" {
 		fmt.Fprintf(&text, "copied the intact records; start the broker with `troupe serve --data %s`\n", r.To)
