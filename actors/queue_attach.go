@@ -182,6 +182,6 @@ func (q *queue) settle(a *attachment, first, last uint64, outcome Outcome) {
 		if outcome == Failed {
 			e.fail()
 		}
-		q.putBack(place, e)
+		q.putBack(a, place, e)
 	}
 }

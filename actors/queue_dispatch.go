@@ -46,11 +46,7 @@ func (q *queue) dispatch(ctx *supervision.Context) {
 			q.deliver(a, v, e)
 		case v.wants == ready && e.msg.group() != "":
 			v.ranks.pop()
-			owner := q.claimGroup(a, e.msg)
-			if owner == a {
-				q.rotate(v)
-			}
-			q.handle(ctx, place, e.msg, func() { q.assign(owner, place, e) })
+			q.handle(ctx, place, e.msg, func() { q.passToOwner(v, a, place, e) })
 		case !q.claim(place, e):
 			return
 		default:
@@ -60,6 +56,19 @@ func (q *queue) dispatch(ctx *supervision.Context) {
 			a.held.Add(a.sentMessages, place)
 			q.rotate(v)
 		}
+	}
+}
+
+// passToOwner makes a, whose turn it is in v, the owner of a group that has none.
+func (q *queue) passToOwner(v *view, a *attachment, place uint64, e *entry) {
+	owner := q.claimGroup(a, e.msg)
+	if owner == a {
+		q.rotate(v)
+	}
+	if owner.view == v {
+		q.assign(owner, place, e)
+	} else {
+		q.leaveTo(owner, place)
 	}
 }
 

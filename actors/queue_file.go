@@ -114,8 +114,8 @@ func (q *queue) dropOldest(s *source, address string) bool {
 	return false
 }
 
-// putBack returns a message that a consumer held to its place.
-func (q *queue) putBack(place uint64, e *entry) {
+// putBack returns a message that a held to its place.
+func (q *queue) putBack(a *attachment, place uint64, e *entry) {
 	if e.replaced {
 		q.remove(place)
 		return
@@ -125,8 +125,8 @@ func (q *queue) putBack(place uint64, e *entry) {
 		s.dropFrom = min(s.dropFrom, place)
 	}
 	q.watchExpiry(place, e)
-	if owner := q.ownerOf(e.msg); owner != nil {
-		q.assign(owner, place, e)
+	if q.ownerOf(e.msg) == a {
+		q.assign(a, place, e)
 	} else {
 		q.makeReady(place, e)
 	}

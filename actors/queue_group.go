@@ -3,7 +3,7 @@ package actors
 import "slices"
 
 // rememberedGroups is how many groups a queue knows before it forgets those
-// that have no message with a consumer.
+// that have no message in it.
 const rememberedGroups = 1 << 16
 
 // groups is the part of a queue that keeps each group with one consumer.
@@ -18,8 +18,8 @@ type groups struct {
 // An ownership is the messages that only one consumer may have.
 type ownership struct {
 	view
-	// unwanted are those that its filter refuses. They wait until it leaves.
-	unwanted []uint64
+	// passed are those that other views have passed over, and get again when it leaves.
+	passed []uint64
 }
 
 func (o *ownership) enrol(q *queue, a *attachment) {
@@ -55,7 +55,7 @@ func (q *queue) forgetIdleGroups() {
 	busy := map[string]*attachment{}
 	if q.owners != nil {
 		for _, e := range q.store.entries.All() {
-			if owner := q.ownerOf(e.msg); owner != nil && (e.state == assigned || e.state == handed) {
+			if owner := q.ownerOf(e.msg); owner != nil {
 				busy[e.msg.group()] = owner
 			}
 		}
@@ -64,19 +64,28 @@ func (q *queue) forgetIdleGroups() {
 	q.owners, q.forgetAt = busy, len(busy)+max(len(busy), q.store.entries.Len()/4)
 }
 
+func (a *attachment) ownership() *ownership {
+	if a.owned == nil {
+		a.owned = &ownership{view: view{viewKey: a.view.viewKey, wants: assigned, scanned: true}}
+	}
+	return a.owned
+}
+
 func (q *queue) assign(owner *attachment, place uint64, e *entry) {
-	if owner.owned == nil {
-		owner.owned = &ownership{view: view{viewKey: owner.view.viewKey, wants: assigned, scanned: true}}
-	}
-	o := owner.owned
-	if e.state = assigned; !owner.view.filter.Matches(q.subject.of(e.msg)) {
-		if o.unwanted = append(o.unwanted, place); mostlyStale(len(o.unwanted), q.store.entries.Len()) {
-			o.unwanted = slices.DeleteFunc(o.unwanted, func(place uint64) bool { return q.store.entries.Get(place) == nil })
-		}
-		return
-	}
+	o := owner.ownership()
+	e.state = assigned
 	q.show(&o.view, rankOf(place, e.msg))
 	o.enrol(q, owner)
+}
+
+// leaveTo notes a message that a view other than the owner's has met. Only the
+// owner's may assign it, since only that one meets its group in order.
+func (q *queue) leaveTo(owner *attachment, place uint64) {
+	o := owner.ownership()
+	if o.passed = append(o.passed, place); mostlyStale(len(o.passed), q.store.entries.Len()) {
+		slices.Sort(o.passed)
+		o.passed = slices.DeleteFunc(slices.Compact(o.passed), func(place uint64) bool { return q.store.entries.Get(place) == nil })
+	}
 }
 
 // disown gives all that waits for a back to the shared views.
@@ -86,10 +95,13 @@ func (q *queue) disown(a *attachment) {
 		return
 	}
 	a.owned = nil
-	for o.ranks.len() > 0 {
-		o.unwanted = append(o.unwanted, o.ranks.pop().place())
+	for _, place := range o.passed {
+		if e := q.store.entries.Get(place); e != nil && e.state == ready {
+			q.makeReady(place, e)
+		}
 	}
-	for _, place := range o.unwanted {
+	for o.ranks.len() > 0 {
+		place := o.ranks.pop().place()
 		if e := q.store.entries.Get(place); o.offers(e) {
 			q.makeReady(place, e)
 		}
