@@ -2,7 +2,6 @@ package supervision
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 
@@ -10,16 +9,18 @@ import (
 	"github.com/asynkron/protoactor-go/eventstream"
 )
 
-// Env is the world that actors run in. Only Observer is optional.
+// Env is the world that actors run in. Only Observer and System are optional.
 type Env struct {
 	Clock     Clock
 	Scheduler Scheduler
 	Random    Random
 	Logger    *slog.Logger
 	Observer  Observer
+	// System is another runtime's, to be shared. A new one takes milliseconds to make.
+	System *actor.ActorSystem
 }
 
-// A Runtime runs one tree of actors. Runtimes share nothing.
+// A Runtime runs one tree of actors.
 type Runtime struct {
 	env    Env
 	system *actor.ActorSystem
@@ -30,6 +31,9 @@ type Runtime struct {
 
 // NewRuntime returns a runtime with no actors yet.
 func NewRuntime(env Env) *Runtime {
+	if env.System != nil {
+		return &Runtime{env: env, system: env.System}
+	}
 	logger := slog.New(warningsOnly{env.Logger.Handler()})
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return logger }))
 	// The stock stream logs dead letters through a throttle, whose goroutine
@@ -69,12 +73,13 @@ func (r *Runtime) NewRef(spec Spec) *Ref { return &Ref{runtime: r, spec: spec} }
 // When top has stopped for good, and with it every actor, done is called in a
 // turn, with the cause if it failed. Start may be called once.
 func (r *Runtime) Start(top *Ref, done func(cause error)) {
+	if r.root != nil {
+		panic("supervision: Start called twice")
+	}
 	r.done = done
 	r.root = r.NewRef(Spec{Kind: "root", New: func() Actor { return root{top} }})
 	props, _ := r.root.prepare()
-	if _, err := r.system.Root.SpawnNamed(props, "troupe"); err != nil {
-		panic(fmt.Sprintf("supervision: Start called twice: %v", err))
-	}
+	r.system.Root.SpawnPrefix(props, "troupe")
 }
 
 type root struct{ top *Ref }

@@ -17,6 +17,7 @@ type Consumer struct {
 	queue    *queue
 	opened   time.Duration
 	prefetch amount
+	filter   string
 	closing  bool
 	run      int // the broker's, when it was opened
 
@@ -32,6 +33,8 @@ type Consumer struct {
 type stream struct {
 	producer *Producer
 	durable  bool
+	priority int
+	group    any
 }
 
 // A buffer says that seen[from:to] lay in the client's buffer together.
@@ -39,12 +42,13 @@ type buffer struct{ from, to int }
 
 // A Delivery is what an application was given.
 type Delivery struct {
-	Message     int64
-	ID          uint64
-	Address     string
-	Body        []byte
-	Properties  map[string]any
-	Durable     bool
+	Message    int64
+	ID         uint64
+	Address    string
+	Body       []byte
+	Properties map[string]any
+	Durable    bool
+	Rules
 	Redelivered bool
 	// Buffered is how many more the client had ready.
 	Buffered int
@@ -106,6 +110,7 @@ func (c *Consumer) See(d Delivery) *Sighting {
 	}
 	c.checkRepeat(s)
 	c.checkOrder(s)
+	c.checkRules(s, d.Rules)
 	c.seen, s.copy.sightings = append(c.seen, s), append(s.copy.sightings, s)
 	c.checkWindow(m, d.Buffered)
 	return s
@@ -113,8 +118,8 @@ func (c *Consumer) See(d Delivery) *Sighting {
 
 func (c *Consumer) copyOf(m *Message, id uint64) *messageCopy {
 	q := c.queue
-	// Each of a suspect's queues may set it aside, as a message with an id of its own.
-	deadLetter := q.name == DeadLetters && m.suspect && !m.producer.reaches(q)
+	// Each of its queues may set a suspect aside or expire it, as a message with an id of its own.
+	deadLetter := (q.name == DeadLetters && m.suspect || c.ledger.takesExpired(q, m)) && !m.producer.reaches(q)
 	switch {
 	case m.impossible:
 		c.ledger.violate(Invented, m, "was delivered after it was reported as not sent")
@@ -158,11 +163,12 @@ func (l *Ledger) setAside(letter *messageCopy) {
 			departures++
 		}
 	}
-	if departures > sources {
+	// One that expires and then crashes its new queue moves twice.
+	if departures > sources && (m.TTL == 0 || !m.suspect) {
 		l.violate(Invented, m, "was in %d queues, and has been set aside or acknowledged %d times", sources, departures)
 	}
 	// Only a durable one is sure to be there still: this delivery may date from before a restart.
-	if m.Durable {
+	if m.Durable && (m.TTL == 0 || !m.suspect) {
 		letter.due, letter.owed = true, true
 		l.owed++
 	}
@@ -183,10 +189,10 @@ func (c *Consumer) checkRepeat(s *Sighting) {
 func (c *Consumer) checkOrder(s *Sighting) {
 	m, q := s.copy.message, c.queue
 	// What disturbed the broker's last run is forgotten, though a slow client may still be reading its deliveries.
-	if !m.producer.reaches(q) || c.run != c.ledger.run {
+	if !m.producer.reaches(q) || c.run != c.ledger.run || m.Delay > 0 {
 		return
 	}
-	key := stream{m.producer, m.Durable}
+	key := stream{m.producer, m.Durable, m.Priority, m.Properties[GroupProperty]}
 	check := func(last *Sighting, disturbedUntil time.Duration) {
 		if last != nil && last.copy.message.ID >= m.ID && q.closers == 0 && disturbedUntil < last.earliest {
 			c.ledger.violate(Reordered, m, "was delivered by %q after message %d, which the same producer sent no earlier", q.name, last.copy.message.ID)

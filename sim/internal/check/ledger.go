@@ -19,6 +19,7 @@ const (
 	Returned   = "returned-after-ack"
 	Unmarked   = "repeat-not-marked"
 	Reordered  = "reordered"
+	RuleBroken = "rule-broken"
 	Window     = "window-exceeded"
 	HardLimit  = "limit-exceeded"
 	Memory     = "memory-exceeded"
@@ -42,8 +43,10 @@ type Reporter func(check string, message int64, detail string)
 
 // A Limit is a setting of the broker's. Zero sets nothing, and a negative number lifts the limit.
 type Limit struct {
-	Match           string
-	Messages, Bytes int64
+	Match            string
+	Messages, Bytes  int64
+	Drops, LastValue bool
+	ExpiryQueue      string
 }
 
 // Config is what a [Ledger] knows of its broker and its world.
@@ -72,6 +75,7 @@ type Ledger struct {
 	// returning is as a queue's, for all of them.
 	returning time.Duration
 	heldBytes int64
+	jumped    bool // the broker's calendar has
 	// owed counts the copies that a consumer has yet to acknowledge.
 	owed int
 }
@@ -88,6 +92,10 @@ type queue struct {
 	// Until these times, messages may have gone back to their places: any, and unseen ones.
 	returning, releasing time.Duration
 	closers              int // consumers that are closing, and so may return some at any moment
+
+	filter        string // a subscription's
+	everExclusive bool
+	groups        map[string]*Sighting // the last of each
 
 	held   map[string]*amount // by address
 	copies []*messageCopy
@@ -170,6 +178,11 @@ func (l *Ledger) Sources() (sources []string) {
 	}
 	if l.named[DeadLetters] == nil && slices.ContainsFunc(l.sent, func(m *Message) bool { return m.suspect }) {
 		sources = append(sources, DeadLetters)
+	}
+	for _, limit := range l.Limits {
+		if name := limit.ExpiryQueue; name != "" && name != "-" && l.named[name] == nil && !l.topics[name] {
+			sources = append(sources, name)
+		}
 	}
 	return sources
 }

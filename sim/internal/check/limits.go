@@ -5,7 +5,7 @@ package check
 
 func (l *Ledger) hold(c *messageCopy) {
 	m, q := c.message, c.queue
-	if m.suspect || !q.durable {
+	if m.suspect || m.TTL > 0 || !q.durable {
 		return // It can leave without a client knowing.
 	}
 	held := q.held[m.producer.address]

@@ -19,6 +19,7 @@ type Message struct {
 	Body       []byte
 	Properties map[string]any
 	Durable    bool
+	Rules
 
 	producer   *Producer
 	offered    time.Duration
@@ -92,7 +93,8 @@ func (p *Producer) Offer(m *Message) {
 	l.messages[m.ID], l.sent, p.waiting = m, append(l.sent, m), append(p.waiting, m)
 	for _, q := range l.queues {
 		if q == p.only || q.exists != never && p.reaches(q) {
-			m.copyIn(q).due = !p.stale || m.Durable && q.durable
+			matches, _ := judge(q.filter, m)
+			m.copyIn(q).due = matches && !l.mayVanish(m) && (!p.stale || m.Durable && q.durable)
 		}
 	}
 }

@@ -19,13 +19,16 @@ type Family struct {
 	faults      []fault
 	// The chances, in percent, of a hard limit, a tight memory budget, and a topic.
 	limits, tightMemory, topics int
+	// rules is the chance, in percent, that delivery rules are in play.
+	rules int
 	// contended has slow consumers hold many producers back for a long time.
 	contended bool
 }
 
 // Families are all of them.
 var Families = []Family{
-	{Name: "mixed", About: "any workload, under any few kinds of fault", faults: slices.Concat(processFaults, diskFaults, networkFaults, clientFaults, actorFaults), limits: 30, tightMemory: 30, topics: 40},
+	{Name: "mixed", About: "any workload, under any few kinds of fault", faults: slices.Concat(processFaults, diskFaults, networkFaults, clientFaults, actorFaults), limits: 30, tightMemory: 30, topics: 40, rules: 30},
+	{Name: "rules", About: "priorities, times, filters, groups and dropping policies, under crashes, panics and lost clients", faults: slices.Concat(processFaults, actorFaults, clientFaults, []fault{midWrite}), limits: 40, tightMemory: 15, topics: 30, rules: 100},
 	{Name: "crashes", About: "crashes, power loss and clean stops, also during recovery", faults: processFaults, limits: 20, tightMemory: 20, topics: 30},
 	{Name: "disk", About: "bit rot, write and sync errors, a full or slow disk, and power loss", faults: append(slices.Clone(diskFaults), powerLoss, midWrite), limits: 10, tightMemory: 10, topics: 30},
 	{Name: "network", About: "cut, half-open, slow and partitioned connections; stalled and crashing clients", faults: slices.Concat(networkFaults, clientFaults), limits: 30, tightMemory: 30, topics: 40},
@@ -43,6 +46,7 @@ type writer struct {
 	roundTrip                 time.Duration // of a durable message, roughly
 	clients, consumers        []string
 	roles                     int
+	inPlay                    []string // rules
 }
 
 // Script returns the family's scenario for seed.
@@ -60,6 +64,9 @@ func (f *Family) Script(seed uint64) string {
 	if w.poison && w.chance(50) {
 		w.consumerOf("DLQ")
 	}
+	if w.plays("ttl") && w.chance(50) {
+		w.consumerOf("expired")
+	}
 	for range 1 + w.IntN(3) {
 		w.consumer()
 	}
@@ -74,6 +81,9 @@ func (f *Family) Script(seed uint64) string {
 	for range 2 + w.IntN(9) {
 		if w.chance(20) {
 			w.consumer()
+		}
+		if w.inPlay != nil && w.chance(15) {
+			w.line("browse %s", pick(w, "orders", "orders", `orders filter="colour = 'red'"`))
 		}
 		pick(w, w.advance, w.stir, w.stir, w.stir)()
 		faults[w.IntN(len(faults))].write(w)
@@ -125,8 +135,21 @@ func (w *writer) setUp() {
 		w.memoryBytes = pick(w, 16, 32, 64, 256) << 10
 		w.line("  memory_limit: %d", w.memoryBytes)
 	}
-	if w.chance(w.limits) || w.contended && !tight {
+	limited := w.chance(w.limits) || w.contended && !tight
+	if w.chance(w.rules) {
+		all := []string{"priority", "ttl", "delay", "colour", "group", "key"}
+		for _, i := range w.Perm(len(all))[:pick(w, 1, 1, 2, 3, 6)] {
+			w.inPlay = append(w.inPlay, all[i])
+		}
+	}
+	if limited || w.inPlay != nil {
 		w.line("  settings:")
+	}
+	if w.inPlay != nil {
+		w.line(`    - {match: "#.*", last_value: %v, when_full: %s%s}`, w.plays("key"),
+			pick(w, "block", "block", "fail", "drop-oldest", "drop-newest"), pick(w, "", ", expiry_address: expired", ", expiry_address: expired"))
+	}
+	if limited {
 		w.line("    - {match: %q, %s}", pick(w, "#", "#", "#", "orders", "prices.*"), pick(w,
 			fmt.Sprintf("max_messages: %d", pick(w, 1, 2, 5, 20, 60)), fmt.Sprintf("max_size: %d", w.largestBytes*pick(w, 1, 2, 10)+pick(w, 0, 100))))
 		if !w.contended && w.chance(15) {
@@ -134,6 +157,8 @@ func (w *writer) setUp() {
 		}
 	}
 }
+
+func (w *writer) plays(rule string) bool { return slices.Contains(w.inPlay, rule) }
 
 // refusals asks, before any fault, for what the broker must refuse.
 func (w *writer) refusals() {
@@ -174,6 +199,9 @@ func (w *writer) producer() {
 	if w.poison {
 		pause += w.maybe(40, "poison=%d", 1+w.IntN(count))
 	}
+	if w.inPlay != nil {
+		pause += " rules=" + strings.Join(w.inPlay, ",")
+	}
 	name, on := w.name("p")
 	w.line("producer %s %s count=%d size=%s window=%d%s%s%s%s", name, destination, count, size, pick(w, 1, 4, 32, 1000),
 		w.maybe(25, "window-bytes=%d", pick(w, 1000, 8000, 100_000)), w.maybe(35, "transient=%d%%", pick(w, 10, 50, 100)), pause, on)
@@ -197,6 +225,12 @@ func (w *writer) consumerOf(source string) {
 	prefetch := pick(w, 0, 1, 5, 50, 1000)
 	if prefetch == 0 {
 		work += w.maybe(50, "patience=%s", pick(w, "500us", "5ms"))
+	}
+	if w.plays("colour") {
+		work += w.maybe(60, `filter="colour = '%s'"`, pick(w, "red", "blue"))
+	}
+	if w.inPlay != nil {
+		work += w.maybe(8, "exclusive") + w.maybe(20, "priority=%d", 1+w.IntN(2))
 	}
 	name, on := w.name("c")
 	w.consumers = append(w.consumers, name)

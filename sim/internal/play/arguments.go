@@ -271,8 +271,8 @@ func (a *arguments) expectation() func(string) bool {
 			a.fail("the expectation must go from the smaller number to the larger")
 		}
 		return func(result string) bool {
-			n, _ := strconv.Atoi(result)
-			return low <= n && n <= high
+			n, err := strconv.Atoi(result)
+			return err == nil && low <= n && n <= high
 		}
 	case slices.Contains(results, anyBody) && want[0].Quoted && want[0].Key == "":
 		if mark := script.Join(want[1:]); mark != "" && mark != "redelivered" && mark != "first" {

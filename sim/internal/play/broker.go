@@ -42,7 +42,10 @@ func (p *play) addBroker(name string, setup brokerSetup) {
 	b.disk = b.machine.NewDisk(b.diskStruck)
 	config := check.Config{MemoryBytes: setup.config.MemoryLimit, Now: p.world.Now, Report: p.report}
 	for _, s := range setup.config.Settings {
-		config.Limits = append(config.Limits, check.Limit{Match: s.Match, Messages: s.MaxMessages, Bytes: s.MaxSize})
+		config.Limits = append(config.Limits, check.Limit{
+			Match: s.Match, Messages: s.MaxMessages, Bytes: s.MaxSize,
+			Drops: strings.HasPrefix(s.WhenFull, "drop"), LastValue: s.LastValue != nil && *s.LastValue, ExpiryQueue: s.ExpiryAddress,
+		})
 	}
 	b.ledger = check.NewLedger(config)
 	p.brokers = append(p.brokers, b)
@@ -72,7 +75,7 @@ func (b *broker) start(dieAt int) string {
 	}
 	process := b.machine.Start()
 	env := process.Env(slog.New(logHandler{b}))
-	env.Observer = b
+	env.Observer, env.System = b, b.system
 	var assembly *troupe.Assembly
 	disk := b.disk.Open(process, dieAt)
 	assembly, err := troupe.Assemble(context.Background(), b.setup.config, troupe.World{
@@ -93,6 +96,7 @@ func (b *broker) start(dieAt int) string {
 		}
 		return "failed"
 	}
+	b.system = assembly.Runtime.System()
 	b.assembly, b.process, b.stopping = assembly, process, false
 	b.ledger.Up()
 	_, _ = process.Listen(b.name, assembly.Server.Accept) // It cannot fail.

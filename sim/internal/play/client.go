@@ -167,8 +167,11 @@ func (c *client) judge(err error) {
 }
 
 // refusal reports whether err is the broker's answer to what the scenario asked for.
-func refusal(err error) bool { return errors.Is(err, fault.TooLarge) || misnamed(err) }
+func refusal(err error) bool { return turnedDown(err) || misnamed(err) }
+
+// turnedDown reports whether err says that one message is surely in no queue.
+func turnedDown(err error) bool { return errors.Is(err, fault.TooLarge) || errors.Is(err, fault.Full) }
 
 func misnamed(err error) bool {
-	return errors.Is(err, fault.InvalidName) || errors.Is(err, fault.WrongKind)
+	return errors.Is(err, fault.InvalidName) || errors.Is(err, fault.WrongKind) || errors.Is(err, fault.NotFound) || errors.Is(err, fault.InvalidFilter)
 }

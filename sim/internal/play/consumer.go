@@ -37,6 +37,7 @@ type consumer struct {
 	subscribing bool // a step asks for a link
 	quitting    bool // a step asks for its close
 	stalled     bool
+	mayHoldBack bool
 
 	received int
 	latest   clientcore.Delivery
@@ -105,6 +106,8 @@ func (c *consumer) open() bool {
 	}
 	c.opening, c.subscribing, c.taken = c.newCall(), true, 0
 	c.account = c.broker.ledger.Consuming(c.source, c.config.PrefetchMessages, c.config.PrefetchBytes)
+	c.account.Wishes(c.config.Filter, c.config.Exclusive)
+	c.mayHoldBack = c.account.MayHoldBack()
 	c.note(c.name, 0, "subscribes to %s", c.source)
 	c.link = c.conn.Subscribe(c.source, c.config, c.opening)
 	return true
@@ -161,6 +164,7 @@ func (c *consumer) see() {
 	sighting := c.account.See(check.Delivery{
 		Message: id, ID: d.ID, Address: strings.TrimPrefix(d.Destination, "topic://"), Body: d.Body, Properties: d.Properties,
 		Durable: !d.Transient, Redelivered: d.Failures > 0, Buffered: c.link.Buffered(),
+		Rules: check.Rules{Priority: d.Priority.Level(), TTL: d.TTL, Delay: d.Delay},
 	})
 	c.received, c.taken, c.latest = c.received+1, c.taken+1, d
 	if c.wanted > 0 {

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/sim/internal/check"
 	"github.com/troupemq/troupe/supervision"
@@ -35,6 +37,10 @@ func (p *play) finish() {
 		c := p.consumers[name]
 		if c.habit, c.stalled = (habit{}), false; c.link != nil {
 			c.wanted = -1
+		}
+		// With a filter, it could keep a group or a whole queue from draining.
+		if c.mayHoldBack || c.link == nil && c.config.Filter != "" {
+			c.wanted, c.quitting = 0, c.link != nil
 		}
 	}
 	for _, b := range p.brokers {
@@ -95,6 +101,7 @@ func (b *broker) drain() {
 	// Time counts from the last progress, since a slow rate is no fault.
 	for since, owed := b.world.Now(), -1; b.world.Now() < since+drainLimit && !b.failed(); {
 		if owed != b.ledger.Owed() {
+			b.endDelays()
 			since, owed = b.world.Now(), b.ledger.Owed()
 		}
 		if sweep(); owed == 0 && !sending() && b.world.Now() >= since+lingerPeriod {
@@ -109,6 +116,16 @@ func (b *broker) drain() {
 		b.report(check.Stuck, 0, "a producer still waits, although the faults are over and every queue has a consumer")
 	}
 	b.dismiss()
+}
+
+// endDelays moves the calendar past the time of every message that the broker has.
+func (b *broker) endDelays() {
+	delay := b.ledger.LongestDelay()
+	if jump := b.machine.Setback(); delay > 0 && jump > 0 || delay > lingerPeriod/2 {
+		b.ledger.ClockJumped()
+		b.machine.JumpClock(jump + delay)
+		b.run(time.Minute, nil) // That is how long the broker may take to notice.
+	}
 }
 
 // dismiss has every client close in good order.
@@ -134,6 +151,9 @@ func (b *broker) checkCredit() {
 	if b.run(time.Second, nil); usage.CreditBytes != 0 || usage.StoredBytes != 0 {
 		b.report(check.CreditLeak, 0, fmt.Sprintf("%s has no clients and no messages, yet counts %d bytes of credit and %d stored",
 			b.name, usage.CreditBytes, usage.StoredBytes))
+		return
+	}
+	if slices.ContainsFunc(b.setup.config.Settings, func(s troupe.Setting) bool { return s.AutoCreate != nil || strings.HasPrefix(s.WhenFull, "drop") }) {
 		return
 	}
 	// What fits is bounded from above by the ledger, as always.

@@ -18,7 +18,7 @@ const (
 
 func (p *play) newMessage(body []byte, durable, poison bool) *check.Message {
 	p.messages++
-	m := &check.Message{ID: p.messages, Body: body, Durable: durable, Properties: map[string]any{idProperty: p.messages}}
+	m := &check.Message{ID: p.messages, Body: body, Durable: durable, Rules: check.Rules{Priority: 4}, Properties: map[string]any{idProperty: p.messages}}
 	if poison {
 		m.Properties[poisonProperty] = true
 		p.poisoned = true

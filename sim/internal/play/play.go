@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/troupemq/troupe/sim/internal/check"
 	"github.com/troupemq/troupe/sim/internal/world"
 )
@@ -72,6 +74,8 @@ type play struct {
 	trace   func(Note)
 	outcome Outcome
 	line    int
+	// system serves every broker and restart, since making one takes longer than most runs.
+	system *actor.ActorSystem
 
 	brokers     []*broker
 	clients     map[string]*client

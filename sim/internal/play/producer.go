@@ -3,11 +3,9 @@ package play
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"maps"
 	"time"
 
-	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/sim/internal/check"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/clientcore"
@@ -93,7 +91,10 @@ func (p *producer) offer() {
 	p.offered, p.offering = m, p.newCall()
 	p.account.Offer(m)
 	p.note(p.name, m.ID, "sends to %s (%d bytes, durable=%v)", p.destination, len(m.Body), m.Durable)
-	p.link.SendAsync(clientcore.Message{Body: bytes.Clone(m.Body), Properties: maps.Clone(m.Properties), Transient: !m.Durable}, p.offering)
+	p.link.SendAsync(clientcore.Message{
+		Body: bytes.Clone(m.Body), Properties: maps.Clone(m.Properties), Transient: !m.Durable,
+		Priority: clientcore.PriorityOf(m.Priority), TTL: m.TTL, Delay: m.Delay,
+	}, p.offering)
 	if p.pause > 0 && !p.finishing {
 		p.sleep(&p.sleeping, p.pause)
 	}
@@ -133,13 +134,13 @@ func (p *producer) answered(m *check.Message, err error, unsent bool) {
 		p.note(p.name, m.ID, "is told: confirmed")
 		p.account.Confirmed(m)
 		return
-	case errors.Is(err, fault.TooLarge):
+	case turnedDown(err):
 		p.refused++
 	default:
 		p.failed++
 	}
 	p.note(p.name, m.ID, "is told: %v", err)
-	p.account.Failed(m, unsent || errors.Is(err, fault.TooLarge))
+	p.account.Failed(m, unsent || turnedDown(err))
 }
 
 func (p *producer) abandon(cause error) {

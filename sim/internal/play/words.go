@@ -18,14 +18,15 @@ var Words = []Word{
 	{"client", "client NAME [at=BROKER]", nil, compileClient},
 	{"advance", "advance TIME", nil, compileAdvance},
 
-	{"send", `send DEST ["BODY"] [transient] [poison] [nowait] [size=SIZE] [count=N] [as=CLIENT]`, []string{"confirmed", "blocked", "refused", "failed"}, compileSend},
-	{"subscribe", "subscribe SOURCE [prefetch=N] [unconfirmed] [as=CLIENT]", []string{"subscribed", "refused", "failed"}, compileSubscribe},
+	{"send", `send DEST ["BODY"] [transient] [poison] [nowait] [size=SIZE] [count=N] [priority=N] [ttl=TIME] [delay=TIME] [colour=TEXT] [group=TEXT] [key=TEXT] [as=CLIENT]`, []string{"confirmed", "blocked", "refused", "failed"}, compileSend},
+	{"subscribe", "subscribe SOURCE [prefetch=N] [unconfirmed] [filter=TEXT] [exclusive] [priority=N] [as=CLIENT]", []string{"subscribed", "refused", "failed"}, compileSubscribe},
 	{"receive", "receive SOURCE [noack] [as=CLIENT]", []string{anyBody, "nothing", "failed"}, compileReceive},
 	{"ack", "ack SOURCE [as=CLIENT]", []string{"confirmed", "blocked", "failed"}, compileAck},
+	{"browse", "browse SOURCE [filter=TEXT] [as=CLIENT]", []string{anyNumber}, compileBrowse},
 	{"unsubscribe", "unsubscribe SOURCE [as=CLIENT]", []string{"closed", "blocked", "failed"}, compileUnsubscribe},
 
-	{"producer", "producer NAME DEST [count=N] [size=SIZE[..SIZE]] [window=N] [window-bytes=SIZE] [rate=N] [pause=TIME] [transient=PERCENT] [poison=N] [on=CLIENT] [at=BROKER]", nil, compileProducer},
-	{"consumer", "consumer NAME SOURCE [prefetch=N] [prefetch-bytes=SIZE] [rate=N] [ack=individual|cumulative|auto] [batch=N] [unconfirmed] [keep=PERCENT] [work=TIME] [patience=TIME] [stay=N] [on=CLIENT] [at=BROKER]", nil, compileConsumer},
+	{"producer", "producer NAME DEST [count=N] [size=SIZE[..SIZE]] [window=N] [window-bytes=SIZE] [rate=N] [pause=TIME] [transient=PERCENT] [poison=N] [rules=LIST] [on=CLIENT] [at=BROKER]", nil, compileProducer},
+	{"consumer", "consumer NAME SOURCE [prefetch=N] [prefetch-bytes=SIZE] [rate=N] [ack=individual|cumulative|auto] [batch=N] [unconfirmed] [keep=PERCENT] [work=TIME] [patience=TIME] [stay=N] [filter=TEXT] [exclusive] [priority=N] [on=CLIENT] [at=BROKER]", nil, compileConsumer},
 	{"count", "count PRODUCER|CONSUMER", []string{anyNumber}, compileCount},
 
 	{"crash", "crash [at=BROKER]", nil, compileDown(false)},

@@ -56,7 +56,7 @@ func (c *client) consumerFor(source string) *consumer {
 func compileSend(a *arguments) action {
 	transient, poison, nowait := a.flag("transient"), a.flag("poison"), a.flag("nowait")
 	destination, text := a.destination("a destination"), a.quoted("a body")
-	size, count, speaker := a.bytes("size", 0), a.count("count", 1), a.speaker()
+	size, count, giveRules, speaker := a.bytes("size", 0), a.count("count", 1), a.rules(), a.speaker()
 	if a.sends(count, max(size, int64(len(text)))); count == 0 {
 		a.fail("count must be above 0")
 	}
@@ -65,7 +65,9 @@ func compileSend(a *arguments) action {
 		for range count {
 			r.script.Push(func() *check.Message {
 				body := append([]byte(text), p.randomBody(max(0, int(size)-len(text)))...)
-				return p.newMessage(body, !transient, poison)
+				m := p.newMessage(body, !transient, poison)
+				giveRules(m)
+				return m
 			})
 		}
 		r.supply = func() *check.Message { return r.script.Pop()() }
@@ -86,6 +88,7 @@ func compileSend(a *arguments) action {
 
 func compileSubscribe(a *arguments) action {
 	settings := clientcore.SubscriptionConfig{UnconfirmedAcks: a.flag("unconfirmed"), PrefetchMessages: a.count("prefetch", 0)}
+	a.wishes(&settings)
 	source, speaker := a.destination("a source"), a.speaker()
 	return func(p *play) string {
 		r := speaker(p).consumerFor(source)

@@ -148,7 +148,13 @@ func compileClockJump(a *arguments) action {
 	if backward {
 		d = -d
 	}
-	return a.onMachine("clock-jump", a.optional(a.brokers[0]), func(m *world.Machine) { m.JumpClock(d) })
+	name := a.optional(a.brokers[0])
+	jump, broker := a.onMachine("clock-jump", name, func(m *world.Machine) { m.JumpClock(d) }), slices.Index(a.brokers, name)
+	return effect(func(p *play) {
+		if jump(p); broker >= 0 {
+			p.brokers[broker].ledger.ClockJumped()
+		}
+	})
 }
 
 func compileCut(a *arguments) action {

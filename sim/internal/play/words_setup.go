@@ -122,6 +122,7 @@ func compileProducer(a *arguments) action {
 	host, count, size := a.host(&a.producers, name), a.count("count", 100), a.span("size", "16..256")
 	settings := clientcore.ProducerConfig{WindowMessages: a.count("window", 0), WindowBytes: a.bytes("window-bytes", 0), MaxRate: float64(a.count("rate", 0))}
 	pause, transient, poisonAt := a.parseDelay("pause", a.text("pause", "0")), a.percent("transient"), a.count("poison", 0)
+	giveRules := a.randomRules()
 	a.sends(count, size.most)
 	return effect(func(p *play) {
 		r := &producer{client: host(p), name: name, destination: destination, config: settings, pause: pause, left: count}
@@ -130,6 +131,7 @@ func compileProducer(a *arguments) action {
 			if p.world.Rand.IntN(8) == 0 {
 				p.decorate(m)
 			}
+			giveRules(p, m)
 			return m
 		}
 		p.producers, r.roles = setDefault(p.producers, name, r), append(r.roles, r)
@@ -139,6 +141,7 @@ func compileProducer(a *arguments) action {
 
 func compileConsumer(a *arguments) action {
 	settings := clientcore.SubscriptionConfig{UnconfirmedAcks: a.flag("unconfirmed")}
+	a.wishes(&settings)
 	name, source := a.required("a name"), a.destination("a source")
 	host := a.host(&a.consumers, name)
 	settings.PrefetchMessages, settings.PrefetchBytes, settings.MaxRate = a.count("prefetch", 100), a.bytes("prefetch-bytes", 0), float64(a.count("rate", 0))

@@ -10,11 +10,11 @@ import (
 
 // A Machine has a name, a calendar clock, and one process at a time.
 type Machine struct {
-	Name    string
-	world   *World
-	skew    time.Duration
-	off     bool
-	process *Process
+	Name           string
+	world          *World
+	skew, mostSkew time.Duration
+	off            bool
+	process        *Process
 }
 
 // AddMachine makes a machine that others can dial by name.
@@ -57,7 +57,13 @@ func (m *Machine) PowerOff() {
 }
 
 // JumpClock moves the calendar, as an operator or a time server might.
-func (m *Machine) JumpClock(d time.Duration) { m.skew += d }
+func (m *Machine) JumpClock(d time.Duration) {
+	m.skew += d
+	m.mostSkew = max(m.mostSkew, m.skew)
+}
+
+// Setback is how far the calendar is behind the furthest that it has been.
+func (m *Machine) Setback() time.Duration { return m.mostSkew - m.skew }
 
 // A Process is the clock, scheduler, randomness and network of one run of a
 // program. Once it has died, none of its turns or timers runs.

@@ -1,0 +1,125 @@
+package play
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/wire/clientcore"
+)
+
+// rules reads a send's options, and returns what gives them to a message.
+func (a *arguments) rules() func(*check.Message) {
+	rules := check.Rules{Priority: a.parseCount("priority", a.text("priority", "4"), 9), TTL: a.millis("ttl"), Delay: a.millis("delay")}
+	texts := [...][2]string{{check.ColourProperty, a.text("colour", "")}, {check.GroupProperty, a.text("group", "")}, {check.KeyProperty, a.text("key", "")}}
+	return func(m *check.Message) {
+		m.Rules = rules
+		for _, property := range texts {
+			if property[1] != "" {
+				m.Properties[property[0]] = property[1]
+			}
+		}
+	}
+}
+
+func (a *arguments) millis(key string) time.Duration {
+	d := a.duration(key, 0)
+	if d%time.Millisecond != 0 || d > maxAdvance {
+		a.fail("%s must be a whole number of milliseconds, and 744h at most", key)
+	}
+	return d
+}
+
+var ruleNames = []string{"priority", "ttl", "delay", "colour", "group", "key"}
+
+// randomRules reads a producer's list of rules, each of which a third of its messages then get.
+func (a *arguments) randomRules() func(*play, *check.Message) {
+	names := strings.FieldsFunc(a.text("rules", ""), func(r rune) bool { return r == ',' })
+	for _, name := range names {
+		a.oneOf("rule", name, ruleNames)
+	}
+	return func(p *play, m *check.Message) {
+		random := p.world.Rand
+		for _, name := range names {
+			if random.IntN(3) != 0 {
+				continue
+			}
+			switch name {
+			case "priority":
+				m.Priority = random.IntN(10)
+			case "ttl":
+				m.TTL = time.Millisecond << random.IntN(9)
+			case "delay":
+				m.Delay = time.Millisecond << random.IntN(9)
+			case "colour":
+				m.Properties[check.ColourProperty] = [...]string{"red", "blue"}[random.IntN(2)]
+			case "group":
+				m.Properties[check.GroupProperty] = fmt.Sprint("g", random.IntN(4))
+			case "key":
+				m.Properties[check.KeyProperty] = fmt.Sprint("k", random.IntN(4))
+			}
+		}
+	}
+}
+
+// wishes must be read before the step's arguments.
+func (a *arguments) wishes(settings *clientcore.SubscriptionConfig) {
+	settings.Exclusive, settings.Filter, settings.Priority = a.flag("exclusive"), a.text("filter", ""), int32(a.count("priority", 0))
+}
+
+func compileBrowse(a *arguments) action {
+	source, filter, speaker := a.destination("a source"), a.text("filter", ""), a.speaker()
+	return func(p *play) string {
+		c := speaker(p)
+		b := &browser{client: c, source: source, filter: filter}
+		c.roles = append(c.roles, b)
+		p.await(func() bool { return b.done })
+		c.roles = slices.DeleteFunc(c.roles, func(r role) bool { return r == b })
+		if !b.done && b.link != nil {
+			b.link.Close(nil)
+		}
+		if !b.ended {
+			return "failed"
+		}
+		return strconv.Itoa(b.count)
+	}
+}
+
+// A browser counts what a queue shows it. The ledger hears only that the queue exists.
+type browser struct {
+	*client
+	source, filter string
+	link           *clientcore.Subscription
+	taking         *clientcore.Call
+	count          int
+	done, ended    bool
+}
+
+func (b *browser) busy() bool    { return !b.done }
+func (b *browser) abandon(error) { b.done, b.link = true, nil }
+
+func (b *browser) step() {
+	if b.done || b.conn.Err() != nil {
+		return
+	}
+	if b.link == nil {
+		b.broker.ledger.Browsing(b.source)
+		b.link = b.conn.Subscribe(b.source, clientcore.SubscriptionConfig{Browse: true, Filter: b.filter, PrefetchMessages: math.MaxInt8}, nil)
+		b.taking = b.newCall()
+		b.link.Take(b.taking)
+	}
+	for ; b.taking.Done() && b.taking.Err == nil; b.link.Take(b.taking) {
+		b.count++
+	}
+	if b.done = b.taking.Done(); b.done {
+		if b.ended = errors.Is(b.taking.Err, clientcore.ErrBrowseEnded); !b.ended {
+			b.judge(b.taking.Err)
+		}
+		b.link.Close(nil)
+	}
+}
