@@ -9,6 +9,8 @@ const (
 	// Writing a spare's zeros out doubles the bytes written, which pays only
 	// while batches average less than this.
 	prewriteBelowBytes = 64 << 10
+	// steadySegments is as many as the log has while nothing piles up in it.
+	steadySegments = 2
 	// allocateRetry is the pause after a full disk refused a spare that was not needed yet.
 	allocateRetry = time.Second
 )
@@ -117,7 +119,12 @@ func (a *journalActor) createSpare() {
 	spare := a.nextSpare(max(s.nextBytes, s.wantedBytes))
 	smallBatches := a.written.offset < prewriteBelowBytes*int64(a.written.sequence-a.written.firstSequence)
 	a.allocate(Op{Kind: OpAllocate, File: spare.name, SizeBytes: spare.sizeBytes, Prewrite: smallBatches && s.wantedBytes == 0}, func() {
-		s.spares, s.nextBytes = append(s.spares, spare), a.sizeAfter(spare.sizeBytes)
+		s.spares, s.nextBytes = append(s.spares, spare), min(spare.sizeBytes, a.options.SegmentBytes)
+		// Small batches that are consumed as they come do better in a few small
+		// segments: those are soon recycled, and zeroing slows the writes beside it.
+		if !smallBatches || len(a.segments) > steadySegments {
+			s.nextBytes = a.sizeAfter(spare.sizeBytes)
+		}
 	})
 }
 

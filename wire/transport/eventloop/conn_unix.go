@@ -4,6 +4,7 @@ package eventloop
 
 import (
 	"net"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -15,7 +16,8 @@ import (
 )
 
 const (
-	roomBytes = 128 << 10
+	roomBytes    = 128 << 10
+	scratchBytes = 2 * roomBytes // The rest is for the frame that overshoots.
 	// backlogBytes is how much may wait behind a full socket before room is 0.
 	backlogBytes = 32 << 10
 	// outputsPerPass bounds how long one connection keeps the loop.
@@ -26,7 +28,7 @@ const (
 	maxRecheck   = 128 * time.Millisecond
 )
 
-// A conn is a [supervision.Stream]. Only its loop touches the socket.
+// A conn is a [supervision.Stream]. Only its loop touches the gnet.Conn.
 type conn struct {
 	loop    *loop
 	remote  string
@@ -34,10 +36,17 @@ type conn struct {
 	aborted atomic.Bool
 	listed  bool // in loop.woken, and guarded by loop.mu
 
+	pumping bool // the loop holds mu; only the loop looks
+
+	// mu keeps the loop and the [shortcut] apart, and guards the rest.
+	mu      sync.Mutex
 	accept  supervision.Acceptor
 	handler supervision.Handler
 	// socket is nil once closed: gnet would write to whatever has its descriptor by then.
-	socket gnet.Conn
+	socket     gnet.Conn
+	fd         int
+	backlogged bool // gnet had unsent bytes when the loop last looked
+	leftover   *leftover
 
 	recheck      *time.Timer // nil unless there is a backlog or the close has begun
 	stalledSince time.Time
@@ -48,8 +57,8 @@ type conn struct {
 func (c *conn) Remote() string { return c.remote }
 
 func (c *conn) Wake() {
-	if !c.woken.Swap(true) {
-		c.loop.wake(c)
+	if !c.woken.Swap(true) && !c.loop.listIfAwake(c) {
+		c.loop.scheduler.Schedule((*shortcut)(c))
 	}
 }
 
@@ -59,25 +68,39 @@ func (c *conn) Abort() {
 }
 
 func (c *conn) open(socket gnet.Conn) {
-	c.socket = socket
+	c.mu.Lock()
+	c.socket, c.fd = socket, socket.Fd()
 	c.handler = c.accept(c)
+	c.mu.Unlock()
 	c.pump()
 }
 
-func (c *conn) wantsInput() bool { return c.closeBy.IsZero() && !c.aborted.Load() }
+func (c *conn) wantsInput() bool {
+	return c.closeBy.IsZero() && !c.aborted.Load() && (c.leftover == nil || !c.leftover.last)
+}
+
+func (c *conn) input(data []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.wantsInput() {
+		c.handler.Input(data)
+	}
+}
 
 // pump is one pass.
 func (c *conn) pump() {
-	if c.socket == nil {
-		return
-	}
-	for range outputsPerPass {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pumping = true
+	more := c.socket != nil
+	for i := 0; more && i < outputsPerPass; i++ {
 		c.woken.Store(false)
-		if !c.step() {
-			return
-		}
+		more = c.step()
 	}
-	c.Wake()
+	c.pumping = false
+	if c.backlogged = c.socket != nil && c.socket.OutboundBuffered() > 0; more {
+		c.Wake()
+	}
 }
 
 // step reports whether there is more to do at once.
@@ -95,7 +118,15 @@ func (c *conn) step() bool {
 		room = roomBytes
 		c.stopRecheck()
 	}
-	data, last := c.handler.Output(c.loop.scratch, room)
+	var (
+		data []byte
+		last bool
+	)
+	if left := c.leftover; left != nil {
+		data, last, c.leftover = left.data, left.last, nil
+	} else {
+		data, last = c.handler.Output(c.loop.scratch, room)
+	}
 	if len(data) > 0 {
 		if _, err := c.socket.Write(data); err != nil {
 			return false // gnet has closed the connection.
@@ -155,6 +186,10 @@ func (c *conn) close() {
 }
 
 func (c *conn) closed(err error) {
+	if !c.pumping {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+	}
 	switch {
 	case !c.wantsInput():
 		err = nil

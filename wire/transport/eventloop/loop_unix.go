@@ -44,8 +44,8 @@ type loop struct {
 }
 
 func startLoop(config Config) (*loop, error) {
-	l := &loop{scheduler: config.Scheduler, scratch: make([]byte, 0, 2*roomBytes)}
-	l.input = func() { l.reader.handler.Input(l.received) }
+	l := &loop{scheduler: config.Scheduler, scratch: make([]byte, 0, scratchBytes)}
+	l.input = func() { l.reader.input(l.received) }
 
 	bell, ear, err := newBell()
 	if err != nil {
@@ -101,11 +101,9 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 	c, isConn := socket.Context().(*conn)
 	l.enter(!isConn)
 	if isConn {
-		if c.wantsInput() {
-			l.reader, l.received = c, received
-			l.scheduler.Lend(l.input)
-			l.reader = nil
-		}
+		l.reader, l.received = c, received
+		l.scheduler.Lend(l.input)
+		l.reader = nil
 		c.pump()
 	}
 	l.leave()
@@ -157,11 +155,25 @@ func (l *loop) leave() {
 // wake may be called from any goroutine.
 func (l *loop) wake(c *conn) {
 	l.mu.Lock()
+	l.list(c)
+	l.unlockAndRing()
+}
+
+// listIfAwake is wake, unless that would take a system call.
+func (l *loop) listIfAwake(c *conn) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.awake || l.rung {
+		l.list(c)
+	}
+	return l.awake || l.rung
+}
+
+func (l *loop) list(c *conn) {
 	if !c.listed {
 		c.listed = true
 		l.woken = append(l.woken, c)
 	}
-	l.unlockAndRing()
 }
 
 var ding = []byte{0}
