@@ -124,6 +124,9 @@ func (a *address) Flush(ctx *supervision.Context) {
 	}
 	if a.retired {
 		a.out.post(a.budget, paging.CloseAccount{Account: a.account})
+		for _, q := range a.bound {
+			a.out.post(q.ref, forget{a.info})
+		}
 		ctx.Stop()
 	}
 	a.out.flush()

@@ -90,6 +90,9 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 		return true
 	}
 
+	if m.Rules != nil && m.Rules.LastValueKey != "" {
+		m.Rules.order = a.ids.take(1)
+	}
 	b := a.filling
 	if b == nil || b.route != r || b.durable != m.Durable || partsOf(m) > 0 || partsOf(b.messages[0]) > 0 {
 		b = a.startBatch(r, m.Durable, p.waiting.Len())

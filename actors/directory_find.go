@@ -2,6 +2,7 @@ package actors
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
@@ -9,8 +10,6 @@ import (
 
 // MaxDestinations bounds a broker's addresses and durable queues together.
 const MaxDestinations = 200_000
-
-var errReserved = fault.New(fault.WrongKind, "%q is the plain queue that takes dead letters; use another name", DeadLetterQueue)
 
 // A search is a resolve with its destination taken apart.
 type search struct {
@@ -95,8 +94,8 @@ func (d *directory) findSubscription(ctx *supervision.Context, s search) (*queue
 		}
 		return q, nil
 	}
-	if s.queue == DeadLetterQueue {
-		return nil, errReserved
+	if err := d.checkUnreserved(s.queue); err != nil {
+		return nil, err
 	}
 	if d.names[s.queue] != nil || s.queue == s.name {
 		return nil, fault.New(fault.WrongKind, "%q is a topic, so a queue cannot have that name", s.queue)
@@ -114,22 +113,29 @@ func (d *directory) findTopic(ctx *supervision.Context, s search) *fault.Error {
 	if d.queues[s.name] != nil {
 		return fault.New(fault.WrongKind, "%q is a queue, not a topic; use the bare name or another one", s.name)
 	}
-	if s.name == DeadLetterQueue {
-		return errReserved
-	}
 	if s.wildcard || d.names[s.name] != nil {
 		return nil
 	}
-	if err := d.mayCreate(s); err != nil {
+	if err := cmp.Or(d.checkUnreserved(s.name), d.mayCreate(s)); err != nil {
 		return err
 	}
 	d.createTopic(ctx, s.name)
 	return nil
 }
 
+// checkUnreserved keeps the names that messages may have to move to free for plain queues.
+func (d *directory) checkUnreserved(name string) *fault.Error {
+	if name == DeadLetterQueue || name != NoAddress && slices.ContainsFunc(d.settings, func(s Setting) bool { return s.ExpiryAddress == name }) {
+		return fault.New(fault.WrongKind, "%q is a plain queue, for dead or expired messages; use another name", name)
+	}
+	return nil
+}
+
 func (d *directory) mayCreate(s search) *fault.Error {
 	switch {
 	case s.role == moverRole:
+	case s.role == browserRole:
+		return fault.New(fault.NotFound, "there is no queue %q to browse", s.resolve.destination)
 	case !d.settings.policy(s.name).autoCreate:
 		return fault.New(fault.NotFound, "%q does not exist, and auto_create is off for it", s.resolve.destination)
 	case len(d.names)+len(d.queues) >= MaxDestinations:

@@ -45,6 +45,10 @@ type Rules struct {
 	// Both count from the message's TimeMillis. 0 is never, and at once.
 	TTLMillis, DelayMillis int64
 	Group, LastValueKey    string
+
+	// order says which of two values was admitted later, since a transient one
+	// can reach its queue first. It is 0 after a restart, when place tells.
+	order uint64
 }
 
 // A PropertyReader returns a property from a head of its [Format], or null.

@@ -116,9 +116,12 @@ func (q *queue) Receive(ctx *supervision.Context, message any) {
 	case alarm:
 		q.onAlarm(m)
 	case idleCheck:
-		if q.rebuild == nil && q.store.entries.Len() == 0 && ctx.Elapsed()-q.emptySince >= m.address.policy.deleteAfter {
+		// Until its writes are synced, a message may be on its way to a queue that this one keeps alive.
+		if q.rebuild == nil && q.synced == q.written && q.store.entries.Len() == 0 && ctx.Elapsed()-q.emptySince >= m.address.policy.deleteAfter {
 			q.out.post(q.directory, idle(m))
 		}
+	case forget:
+		q.quotas.forget(m.address)
 	case retire:
 		q.retired = true
 	case resume:
@@ -147,9 +150,10 @@ func (q *queue) Flush(ctx *supervision.Context) {
 func (q *queue) work(ctx *supervision.Context) {
 	q.unfinished, q.nowMillis = false, ctx.Now().UnixMilli()
 	q.file(ctx)
-	q.keepTime(ctx)
+	q.expireAll()
 	// Until both are done, the first message in line may be the wrong one.
-	if !q.unfinished {
+	behind := q.unfinished
+	if q.keepTime(ctx); !behind {
 		q.scan(ctx)
 		q.dispatch(ctx)
 	}

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"container/heap"
+	"slices"
 
 	"github.com/troupemq/troupe/supervision"
 )
@@ -36,9 +37,13 @@ func (q *queue) dispatch(ctx *supervision.Context) {
 			continue
 		}
 		a := *v.rotation.At(0)
+		if v != a.view && q.hasMoreUrgent(a.view, e.msg) {
+			place = a.view.ranks.first().place()
+			v, e = a.view, q.store.entries.Get(place)
+		}
 		switch {
 		case !q.mayReceive(a) || !a.hasRoomFor(e.msg.SizeBytes()):
-			if v.rotation.Pop(); v == a.view {
+			if q.active[0].rotation.Pop(); q.active[0] == a.view {
 				a.inRotation = false
 			}
 		case v.browser != nil:
@@ -57,6 +62,17 @@ func (q *queue) dispatch(ctx *supervision.Context) {
 			q.rotate(v)
 		}
 	}
+}
+
+// hasMoreUrgent reports whether the shared view v starts with a message that
+// should pass m, which waits for one of its members as its group's owner.
+func (q *queue) hasMoreUrgent(v *view, m *Message) bool {
+	for ; v.scanned && v.ranks.len() > 0; v.ranks.pop() {
+		if e := q.store.entries.Get(v.ranks.first().place()); v.offers(e) {
+			return e.msg.Urgency > m.Urgency && !slices.ContainsFunc(q.active, func(other *view) bool { return other.priority > v.priority })
+		}
+	}
+	return false
 }
 
 // passToOwner makes a, whose turn it is in v, the owner of a group that has none.
@@ -82,8 +98,11 @@ func (q *queue) rest(v *view) {
 	}
 }
 
-// rotate ends the turn of the first active view and its first consumer.
+// rotate ends the turn of v and its first consumer, if the turn was theirs.
 func (q *queue) rotate(v *view) {
+	if v != q.active[0] {
+		return
+	}
 	if v.rotation.Len() > 1 {
 		v.rotation.Push(v.rotation.Pop())
 	}
@@ -96,7 +115,7 @@ func (q *queue) rotate(v *view) {
 func (q *queue) deliver(a *attachment, v *view, e *entry) {
 	h := a.handover
 	if h == nil {
-		share := uint64(v.ranks.len()/v.rotation.Len() + 1)
+		share := uint64(v.ranks.len()/max(1, v.rotation.Len()) + 1)
 		h = q.handoverFor(a, min(share, a.credit.LimitMessages-a.sentMessages, workPerTurn))
 	}
 	a.sentMessages++

@@ -47,9 +47,12 @@ func (q *queue) file(ctx *supervision.Context) {
 			return
 		}
 		q.filed, q.occupied = place, true
-		if e.strikes >= maxStrikes {
+		switch {
+		case e.replaced:
+			q.remove(place)
+		case e.strikes >= maxStrikes:
 			q.condemn(place, e)
-		} else {
+		default:
 			q.handle(ctx, place, e.msg, func() { q.fileOne(place, e) })
 		}
 	}
@@ -66,7 +69,7 @@ func (q *queue) fileOne(place uint64, e *entry) {
 	}
 	e.counted, s.held = true, s.held.plus(m)
 	if s.lastValue && m.Rules != nil && m.Rules.LastValueKey != "" {
-		q.replaceValue(place, m.Rules.LastValueKey)
+		q.replaceValue(place, m.Rules)
 	}
 	for s.whenFull == DropOldest && !s.held.within(s.limit) && q.dropOldest(s, m.Address) {
 	}
@@ -88,13 +91,17 @@ func (q *queue) sourceOf(m *Message) *source {
 	return s
 }
 
-func (q *queue) replaceValue(place uint64, key string) {
+func (q *queue) replaceValue(place uint64, rules *Rules) {
 	if q.lastValues == nil {
 		q.lastValues = map[string]uint64{}
 	}
-	older := q.lastValues[key]
-	q.lastValues[key] = place
-	switch e := q.store.entries.Get(older); {
+	older := q.lastValues[rules.LastValueKey]
+	e := q.store.entries.Get(older)
+	if e != nil && e.msg.Rules.order > rules.order {
+		q.remove(place)
+		return
+	}
+	switch q.lastValues[rules.LastValueKey] = place; {
 	case e == nil:
 	case e.waits():
 		q.remove(older)

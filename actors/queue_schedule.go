@@ -59,12 +59,16 @@ func (q *queue) enter(h *keyHeap, millis int64, place uint64) {
 	*h = kept
 }
 
-func (q *queue) keepTime(ctx *supervision.Context) {
+func (q *queue) expireAll() {
 	q.takeDue(&q.expiring, func(place uint64, e *entry) {
 		if e.waits() { // One that a consumer holds is looked at again if it comes back.
 			q.expire(place, e)
 		}
 	})
+}
+
+// keepTime makes ready what is due, and sets the alarm for what is next.
+func (q *queue) keepTime(ctx *supervision.Context) {
 	q.takeDue(&q.due, func(place uint64, e *entry) {
 		if e.state == scheduled {
 			q.handle(ctx, place, e.msg, func() { q.makeReady(place, e) })

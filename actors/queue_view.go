@@ -187,5 +187,5 @@ func (q *queue) endScan() {
 		q.activate(v)
 	}
 	q.scanning, q.scanFilters = nil, filter.Index[*view]{}
-	q.unfinished = len(q.unscanned) > 0
+	q.unfinished = q.unfinished || len(q.unscanned) > 0
 }

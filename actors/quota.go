@@ -114,6 +114,15 @@ func (qs *quotas) probed(p *probe) {
 	qs.changed = append(qs.changed, q)
 }
 
+// forget tells a queue that an address which has probed it is deleted.
+type forget struct{ address *addressInfo }
+
+func (qs *quotas) forget(a *addressInfo) {
+	if q := qs.byAddress[a.name]; q != nil && q.probe.address == a {
+		delete(qs.byAddress, a.name)
+	}
+}
+
 func (qs *quotas) free(m *Message) {
 	if q := qs.byAddress[m.Address]; q != nil {
 		q.freed = q.freed.plus(m)

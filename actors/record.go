@@ -215,7 +215,7 @@ func (s *storedMessage) decode(r *reader) {
 	s.address = r.bytes()
 	if s.flags&flagHasRules != 0 {
 		s.urgency = int8(min(r.byte(), MaxPriority)) - DefaultPriority
-		s.rules = Rules{int64(r.number()), int64(r.number()), string(r.bytes()), string(r.bytes())}
+		s.rules = Rules{TTLMillis: int64(r.number()), DelayMillis: int64(r.number()), Group: string(r.bytes()), LastValueKey: string(r.bytes())}
 	}
 	if s.flags&flagMoved != 0 {
 		s.from = origin{journal.Holder(r.number()), r.number()}

@@ -239,6 +239,7 @@ func TestAutoCreateCanBeOff(t *testing.T) {
 	r.producer("old")
 	r.config.Settings = withSetting(actors.Setting{AutoCreate: new(false)}).Settings
 	r.crash()
+	r.world.Advance(2 * time.Hour)
 	for _, destination := range []string{"new", "topic://new", "new::sub"} {
 		if p := r.producer(destination); p.err == nil || p.err.Code != fault.NotFound {
 			t.Errorf("%s: %v", destination, p.err)
@@ -279,4 +280,52 @@ func TestIdleNamesAreDeletedAfterAnHour(t *testing.T) {
 	r.producer("quiet").send("new")
 	r.crash()
 	r.consumer("quiet", 5).expect("new")
+}
+
+func TestLaterValueWinsEvenIfItArrivesFirst(t *testing.T) {
+	r := newRig(t, withSetting(actors.Setting{LastValue: new(true)}))
+	p := r.producer("q")
+	r.disk.shut = true
+	p.note(note{body: "old", key: "k"})
+	p.unsent = append(p.unsent, &actors.Message{Body: []byte("new"), Rules: &actors.Rules{LastValueKey: "k"}})
+	p.send()
+	r.disk.open()
+	r.settle()
+	r.consumer("q", 5).expect("new")
+}
+
+func TestQueueIsNotDeletedWhileAMessageMovesToIt(t *testing.T) {
+	r := newRig(t, withSetting(actors.Setting{ExpiryAddress: "expired", AutoDeleteAfter: time.Second}))
+	p := r.producer("q").note(note{body: "1", ttl: time.Millisecond})
+	r.settle()
+	c := r.consumer("expired", 1)
+	c.ackAll()
+	c.lose()
+	p.note(note{body: "2", ttl: 500 * time.Millisecond}).lose()
+	r.disk.shut = true
+	r.world.Advance(10 * time.Second)
+	r.disk.open()
+	r.consumer("expired", 5).expect("2")
+}
+
+func TestBrowsingCreatesNothingAndExpiryAddressesAreReserved(t *testing.T) {
+	r := newRig(t, withSetting(actors.Setting{ExpiryAddress: "expired"}))
+	if c := r.consumer("t::typo", 1, browsing); c.err == nil || c.err.Code != fault.NotFound {
+		t.Errorf("browsing: %v", c.err)
+	}
+	for _, source := range []string{"topic://expired", "t::expired"} {
+		if c := r.consumer(source, 1); c.err == nil || c.err.Code != fault.WrongKind {
+			t.Errorf("%s: %v", source, c.err)
+		}
+	}
+}
+
+func TestUrgentMessagePassesThoseThatWaitForTheirGroupsOwner(t *testing.T) {
+	r := newRig(t, actors.Config{})
+	owner, other, p := r.consumer("q", 1), r.consumer("q", 1), r.producer("q")
+	p.note(note{body: "a1", group: "a"}, note{body: "a2", group: "a"}, note{body: "a3", group: "a"}, note{body: "none"})
+	other.expect("none")
+	p.note(note{body: "urgent", urgency: 5}, note{body: "urgent a", urgency: 5, group: "a"})
+	owner.credit(10)
+	owner.expect("a1", "urgent", "urgent a", "a2", "a3")
 }

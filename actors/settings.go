@@ -95,11 +95,11 @@ type policy struct {
 	expiryAddress string // empty for none
 	lastValue     bool
 	autoCreate    bool
-	deleteAfter   time.Duration // negative for never
+	deleteAfter   time.Duration // never, unless above 0
 }
 
 func (s settings) policy(address string) policy {
-	p := policy{limit: amount{-1, -1}, whenFull: Block, autoCreate: true, deleteAfter: time.Hour}
+	p := policy{limit: amount{-1, -1}, whenFull: Block, autoCreate: true}
 	for _, setting := range s {
 		if !matches(setting.Match, address) {
 			continue
@@ -115,6 +115,9 @@ func (s settings) policy(address string) policy {
 		if *limit < 0 {
 			*limit = math.MaxInt64
 		}
+	}
+	if p.deleteAfter == 0 && p.autoCreate { // Otherwise nothing could bring the name back.
+		p.deleteAfter = time.Hour
 	}
 	if p.expiryAddress == NoAddress {
 		p.expiryAddress = ""

@@ -112,7 +112,7 @@ func (s *store) restore(q *replayedQueue, barrier journal.ID, l leased) (through
 	s.entries = paging.Index[entry]{}
 	for _, e := range old.All() {
 		if kept := q.live.Get(e.id); kept != nil {
-			kept.failures, kept.strikes = e.failures, e.strikes
+			kept.failures, kept.strikes, kept.replaced = e.failures, e.strikes, e.replaced
 		}
 	}
 	for _, e := range q.live.All() {

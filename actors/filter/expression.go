@@ -2,7 +2,6 @@ package filter
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -33,30 +32,32 @@ func join(decisive bool, terms []expression) expression {
 		return result
 	})
 	if decisive {
-		e.key = keyOfAll(terms)
-	} else if i := slices.IndexFunc(terms, func(term expression) bool { return term.key != nil }); i >= 0 {
-		e.key = terms[i].key
+		e.keys = keyOfAll(terms)
+		return e
+	}
+	for _, term := range terms {
+		e.keys = append(e.keys, term.keys...)
 	}
 	return e
 }
 
-// keyOfAll returns a key if every term has one on the same property.
-func keyOfAll(terms []expression) *key {
+// keyOfAll returns a key if every term's first is on the same property.
+func keyOfAll(terms []expression) []key {
 	var all key
 	for i, term := range terms {
-		if term.key == nil || i > 0 && term.key.name != all.name {
+		if term.keys == nil || i > 0 && term.keys[0].name != all.name {
 			return nil
 		}
-		all = key{term.key.name, append(all.values, term.key.values...)}
+		all = key{term.keys[0].name, append(all.values, term.keys[0].values...)}
 	}
-	return &all
+	return []key{all}
 }
 
 func comparing(op string, left, right expression) expression {
 	e := condition(left, func(m Properties) Value { return compare(op, left.evaluate(m), right.evaluate(m)) })
 	for _, pair := range [][2]expression{{left, right}, {right, left}} {
 		if op == "=" && pair[0].name != "" && pair[1].constant.kind != null {
-			e.key = &key{pair[0].name, []Value{pair[1].constant}}
+			e.keys = []key{{pair[0].name, []Value{pair[1].constant}}}
 		}
 	}
 	return e
@@ -83,7 +84,7 @@ func among(subject expression, values []Value, negated bool) expression {
 	}
 	e := testingText(subject, func(s string) bool { return set[s] }, negated)
 	if subject.name != "" && !negated {
-		e.key = &key{subject.name, values}
+		e.keys = []key{{subject.name, values}}
 	}
 	return e
 }
@@ -102,9 +103,11 @@ func testingText(subject expression, test func(string) bool, negated bool) expre
 // compileLike fails only for a pattern that ends in its escape character.
 func compileLike(pattern string, escape rune) (matches func(string) bool, ok bool) {
 	var source strings.Builder
-	escaped := false
+	escaped, inRun := false, false
 	for _, r := range pattern {
+		anyRun := r == '%' && r != escape && !escaped
 		switch {
+		case anyRun && inRun: // Each would cost a step for every character.
 		case escaped || r != escape && r != '%' && r != '_':
 			source.WriteString(regexp.QuoteMeta(string(r)))
 		case r == escape:
@@ -113,7 +116,7 @@ func compileLike(pattern string, escape rune) (matches func(string) bool, ok boo
 		default:
 			source.WriteByte('.')
 		}
-		escaped = !escaped && r == escape
+		escaped, inRun = !escaped && r == escape, anyRun
 	}
 	return regexp.MustCompile(`(?s)\A` + source.String() + `\z`).MatchString, !escaped
 }

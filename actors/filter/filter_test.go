@@ -39,7 +39,7 @@ func TestEvaluation(t *testing.T) {
 			"s = 'it''s'", "s <> 'IT''S'", "yes", "NOT no", "yes = TRUE", "no <> true", `"a-b" = 1`, "żółw_$1 = 1", "nan <> nan",
 			"NOT n = 1", "yes OR no AND no", "not (no and N = 1)", "yes OR N = 1", "NOT five = 5",
 			"N IS NULL", "n is not null", "bytes IS NOT NULL", "n BETWEEN 57 AND 57 AND yes", "f NOT BETWEEN 3 AND 4",
-			"s IN ('a', 'it''s')", "s NOT IN ('a')", "s LIKE 'it_s'", "s LIKE '%'", "lines LIKE 'a.%*_'", "s NOT LIKE 'it'",
+			"s IN ('a', 'it''s')", "s NOT IN ('a')", "s LIKE 'it_s'", "s LIKE '%'", "s LIKE 'i%%%s'", "pct LIKE '%!%%' ESCAPE '!'", "lines LIKE 'a.%*_'", "s NOT LIKE 'it'",
 			"pct LIKE '100!%!_' ESCAPE '!'", "pct LIKE '100%%_' ESCAPE '%'", `s NOT LIKE '\'`,
 		},
 		Bool(false): {
@@ -125,10 +125,10 @@ func (c *counting) Property(string) Value {
 func TestAThousandEqualityFiltersCostWhatOneDoes(t *testing.T) {
 	var index Index[int]
 	for i := range 1000 {
-		index.Add(mustCompile(t, fmt.Sprintf("shop = %d", i)), i)
+		index.Add(mustCompile(t, fmt.Sprintf("region = 500 AND shop = %d", i)), i)
 	}
 	var message counting
-	if got := index.Match(&message, nil); !slices.Equal(got, []int{500}) || message.reads > 2 {
+	if got := index.Match(&message, nil); !slices.Equal(got, []int{500}) || message.reads > 6 {
 		t.Errorf("found %v with %d reads", got, message.reads)
 	}
 }

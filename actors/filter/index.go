@@ -37,15 +37,17 @@ func (x *Index[T]) Len() int { return x.count }
 func (x *Index[T]) Add(f *Filter, item T) {
 	x.count++
 	m := member[T]{f, item}
-	if f == nil || f.root.key == nil {
+	if f == nil || f.root.keys == nil {
 		x.others = append(x.others, m)
 		return
 	}
-	i := x.find(f.root.key.name)
+	// The key that the fewest share tells messages apart best.
+	k := slices.MinFunc(f.root.keys, func(a, b key) int { return x.sharing(a) - x.sharing(b) })
+	i := x.find(k.name)
 	if i < 0 {
-		i, x.keyed = len(x.keyed), append(x.keyed, keyed[T]{f.root.key.name, map[Value][]member[T]{}})
+		i, x.keyed = len(x.keyed), append(x.keyed, keyed[T]{k.name, map[Value][]member[T]{}})
 	}
-	for _, v := range f.root.key.values {
+	for _, v := range k.values {
 		v = lookupForm(v)
 		if list := x.keyed[i].members[v]; len(list) == 0 || list[len(list)-1] != m {
 			x.keyed[i].members[v] = append(list, m)
@@ -53,24 +55,36 @@ func (x *Index[T]) Add(f *Filter, item T) {
 	}
 }
 
+func (x *Index[T]) sharing(k key) int {
+	if i := x.find(k.name); i >= 0 {
+		return len(x.keyed[i].members[lookupForm(k.values[0])])
+	}
+	return 0
+}
+
 // Remove takes out an item that was added with that filter.
 func (x *Index[T]) Remove(f *Filter, item T) {
 	x.count--
 	isIt := func(m member[T]) bool { return m.item == item }
-	if f == nil || f.root.key == nil {
+	if f == nil || f.root.keys == nil {
 		x.others = slices.DeleteFunc(x.others, isIt)
 		return
 	}
-	i := x.find(f.root.key.name)
-	members := x.keyed[i].members
-	for _, v := range f.root.key.values {
-		v = lookupForm(v)
-		if members[v] = slices.DeleteFunc(members[v], isIt); len(members[v]) == 0 {
-			delete(members, v)
+	for _, k := range f.root.keys {
+		i := x.find(k.name)
+		if i < 0 {
+			continue
 		}
-	}
-	if len(members) == 0 {
-		x.keyed = slices.Delete(x.keyed, i, i+1)
+		members := x.keyed[i].members
+		for _, v := range k.values {
+			v = lookupForm(v)
+			if members[v] = slices.DeleteFunc(members[v], isIt); len(members[v]) == 0 {
+				delete(members, v)
+			}
+		}
+		if len(members) == 0 {
+			x.keyed = slices.Delete(x.keyed, i, i+1)
+		}
 	}
 }
 

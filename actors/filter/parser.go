@@ -28,8 +28,8 @@ type expression struct {
 
 	name     string // if it is a property
 	constant Value  // if it is a literal
-	// key, if set, is something without which it cannot be true.
-	key *key
+	// It cannot be true unless all of keys are.
+	keys []key
 }
 
 // A key says that a property must equal one of some values.

@@ -29,6 +29,8 @@ func TestPriorityExpiryAndDelay(t *testing.T) {
 
 func TestReceiveBrowsesAndFilters(t *testing.T) {
 	b := serve(t, t.TempDir())
+	b.command("receive", "q", "--browse").exits(1, "not found")
+	b.command("receive", "q", "--timeout", "1ms").exits(0)
 	wantText(t, b.command("receive", "q", "--browse").exits(0), "")
 	b.command("send", "q").input(numberedLines(1, 5000)).exits(0)
 	b.command("send", "q", "big", "--property", "n=7").exits(0)

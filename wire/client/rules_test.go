@@ -73,6 +73,8 @@ func TestFilters(t *testing.T) {
 func TestBrowsingRemovesNothing(t *testing.T) {
 	for _, prefetch := range []int{0, 1, 1000} {
 		r := newRig(t, troupe.Config{})
+		r.send("q", "gone")
+		r.drain("q", "gone")
 		r.browse("q", nil, client.Prefetch(prefetch, 0))
 		r.send("q", "a", "b")
 		r.sendWith("q", "c", "k", true)

@@ -46,13 +46,6 @@ func (c *Consumer) Wishes(filter string, exclusive bool) {
 	}
 }
 
-// Browsing notes a browser, which creates a queue as a consumer would.
-func (l *Ledger) Browsing(source string) {
-	if _, q := l.resolve(source); q != nil {
-		q.links++
-	}
-}
-
 // MayHoldBack reports whether the consumer can keep messages that it does not want from others.
 func (c *Consumer) MayHoldBack() bool { return c.queue.durable && c.filter != "" }
 

@@ -73,7 +73,7 @@ func (a *arguments) wishes(settings *clientcore.SubscriptionConfig) {
 }
 
 func compileBrowse(a *arguments) action {
-	source, filter, speaker := a.destination("a source"), a.text("filter", ""), a.speaker()
+	source, filter, speaker := a.required("a source"), a.text("filter", ""), a.speaker()
 	return func(p *play) string {
 		c := speaker(p)
 		b := &browser{client: c, source: source, filter: filter}
@@ -90,7 +90,7 @@ func compileBrowse(a *arguments) action {
 	}
 }
 
-// A browser counts what a queue shows it. The ledger hears only that the queue exists.
+// A browser counts what a queue shows it. It changes nothing, so the ledger does not hear of it.
 type browser struct {
 	*client
 	source, filter string
@@ -108,7 +108,6 @@ func (b *browser) step() {
 		return
 	}
 	if b.link == nil {
-		b.broker.ledger.Browsing(b.source)
 		b.link = b.conn.Subscribe(b.source, clientcore.SubscriptionConfig{Browse: true, Filter: b.filter, PrefetchMessages: math.MaxInt8}, nil)
 		b.taking = b.newCall()
 		b.link.Take(b.taking)
