@@ -22,12 +22,14 @@ type share struct {
 	granted supervision.FIFO[*producer]
 }
 
-func (a *address) shareRoomBytes() int64 {
+func (a *address) shareBytes() int64 {
 	if policy := a.info.policy; policy.limit == unlimited || policy.whenFull != Block {
 		return math.MaxInt64
 	}
-	return a.memoryLimitBytes/blockedShare - a.heldBytes()
+	return a.memoryLimitBytes / blockedShare
 }
+
+func (a *address) shareRoomBytes() int64 { return a.shareBytes() - a.heldBytes() }
 
 func (a *address) heldBytes() int64 { return a.creditBytes - a.spent.CreditBytes }
 
@@ -35,22 +37,24 @@ func (a *address) shareAllows(p *producer) bool {
 	return p.shortBytes() <= a.shareRoomBytes() || a.heldBytes() == 0
 }
 
-// ask requests what p needs and up to extraBytes more, or has p wait for its turn.
-func (a *address) ask(p *producer, extraBytes int64) {
+// ask requests what p needs and more to fill its window, or has p wait for its turn.
+func (a *address) ask(p *producer) {
 	// A message that can never fit is refused as it arrives, and does not wait.
 	hopeless := p.needBytes-OverheadBytes > a.info.policy.limit.sizeBytes
 	switch {
 	case hopeless || a.deferred.Len() == 0 && a.shareAllows(p):
-		a.request(p, extraBytes)
+		a.request(p)
 	case p.needBytes > 0 && !p.deferred:
 		p.deferred = true
 		a.enqueue(&a.deferred, p)
 	}
 }
 
-func (a *address) request(p *producer, extraBytes int64) {
+// request leaves the others that wait their part of the share, or whoever found it empty would keep all of it.
+func (a *address) request(p *producer) {
 	needBytes := p.shortBytes()
-	extraBytes = max(0, min(extraBytes, a.shareRoomBytes()-needBytes))
+	fairBytes := a.shareBytes()/int64(1+a.contenders.Len()+a.deferred.Len()) - (p.grantedBytes - p.doneBytes)
+	extraBytes := max(0, min(p.roomBytes(), fairBytes, a.shareRoomBytes())-needBytes)
 	p.request = &paging.Request{Account: a.account, NeedBytes: needBytes, ExtraBytes: extraBytes, Tag: p}
 	a.creditBytes += needBytes + extraBytes
 	a.out.post(a.budget, p.request)
@@ -64,7 +68,7 @@ func (a *address) serveDeferred() {
 				a.recall()
 				return
 			}
-			a.request(p, 0)
+			a.request(p)
 		}
 		a.deferred.Pop().deferred = false
 	}

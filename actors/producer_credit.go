@@ -109,7 +109,7 @@ func (a *address) renew(p *producer, progress bool) {
 				p.needBytes, a.memoryLimitBytes))
 		}
 	case p.needBytes > 0 && p.windowAllows(), p.needBytes == 0 && progress && p.roomBytes() >= p.sizeBytes/4:
-		a.ask(p, p.roomBytes()-p.shortBytes())
+		a.ask(p)
 	}
 }
 

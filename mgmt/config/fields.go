@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/troupemq/troupe/mgmt/textfile"
 )
 
 // A field is a key that a mapping may have.
@@ -42,35 +44,12 @@ func readFields(value *node, fields []field) error {
 }
 
 func unknownKey(entry entry, fields []field) error {
-	const comparedBytes = 64
-	typed := strings.ToLower(entry.name())
-	typed = typed[:min(len(typed), comparedBytes)]
 	keys := make([]string, len(fields))
 	for i, field := range fields {
 		keys[i] = field.key
 	}
-	nearest := slices.MinFunc(keys, func(a, b string) int { return editDistance(typed, a) - editDistance(typed, b) })
-	if editDistance(typed, nearest) <= len(nearest)/2 {
+	if nearest := textfile.Nearest(entry.name(), keys); nearest != "" {
 		return entry.key.errorf("unknown key %.64q; did you mean %q?", entry.key.text, nearest)
 	}
 	return entry.key.errorf("unknown key %.64q; the keys here are %s", entry.key.text, strings.Join(keys, ", "))
-}
-
-// editDistance is the Levenshtein distance, in bytes.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

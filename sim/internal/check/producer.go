@@ -11,6 +11,8 @@ const (
 	fairnessGrace = time.Second
 	// fairnessSlack is how many later messages of one rival may pass a waiting one.
 	fairnessSlack = 8
+	// syncGrace is how long the waiting one may then take, since it may have been let in first and be syncing.
+	syncGrace = 200 * time.Millisecond
 )
 
 // A Message is one that a producer has tried to send.
@@ -62,6 +64,7 @@ type Producer struct {
 	waiting []*Message // offered and not answered, in order
 	sent    amount     // of those
 	passed  map[*Producer]int
+	outrun  time.Duration // when a rival first had more than its slack
 	// answered is when the last answer came, before which the next message may have lacked credit.
 	answered time.Duration
 }
@@ -177,9 +180,12 @@ func (l *Ledger) checkFairness(m *Message) {
 			continue // The last: a smaller message may pass one that waits for memory.
 		}
 		if p.passed == nil {
-			p.passed = map[*Producer]int{}
+			p.passed, p.outrun = map[*Producer]int{}, never
 		}
-		if p.passed[m.producer]++; p.passed[m.producer] > fairnessSlack {
+		if p.passed[m.producer]++; p.passed[m.producer] <= fairnessSlack {
+			continue
+		}
+		if p.outrun = min(p.outrun, m.confirmed); m.confirmed >= p.outrun+syncGrace {
 			l.violate(Unfair, first, "has waited since %v, while another producer had %d later messages confirmed", first.offered, p.passed[m.producer])
 		}
 	}

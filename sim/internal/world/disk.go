@@ -145,7 +145,10 @@ func (d *Disk) pickPlace(text []byte) (p place, ok bool) {
 // Repair flips the rotted bits back, as restoring them from a copy would.
 func (d *Disk) Repair() {
 	for _, p := range d.rot {
-		d.drive.FlipBit(p.file, p.offset, p.bit)
+		// An operation that was in flight when the bit rotted may have taken its file away.
+		if slices.ContainsFunc(d.drive.Files(), func(f journal.FileInfo) bool { return f.Name == p.file && p.offset < f.SizeBytes }) {
+			d.drive.FlipBit(p.file, p.offset, p.bit)
+		}
 	}
 	d.rot = nil
 	d.drive.FailRead(0)
