@@ -64,6 +64,9 @@ func (f *Family) Script(seed uint64) string {
 	if w.poison && w.chance(50) {
 		w.consumerOf("DLQ")
 	}
+	if w.plays("group") && w.chance(40) { // Consumers that meet a group's messages in different orders.
+		w.line("consumer picky orders filter=\"colour = 'red'\"\nconsumer easy orders\nproducer grouped orders rules=group,colour\nadvance 10ms")
+	}
 	if w.plays("ttl") && w.chance(50) {
 		w.consumerOf("expired")
 	}
