@@ -106,7 +106,9 @@ func (a *address) onPublish(p *producer, messages []*Message) {
 		p.usedBytes += m.CostBytes()
 		p.waiting.Push(m)
 	}
-	for p.waiting.Len() > 0 && a.refuseOversized(p) {
+	// A refusal need not wait for its producer's turn.
+	for refused := true; refused && p.waiting.Len() > 0; {
+		refused = a.refuseOversized(p)
 	}
 	if !p.contending {
 		p.contending = true

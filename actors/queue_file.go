@@ -71,7 +71,8 @@ func (q *queue) fileOne(place uint64, e *entry) {
 	if s.lastValue && m.Rules != nil && m.Rules.LastValueKey != "" {
 		q.replaceValue(place, m.Rules)
 	}
-	for s.whenFull == DropOldest && !s.held.within(s.limit) && q.dropOldest(s, m.Address) {
+	for dropping := s.whenFull == DropOldest; dropping && !s.held.within(s.limit); {
+		dropping = q.dropOldest(s, m.Address)
 	}
 }
 
