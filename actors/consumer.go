@@ -136,14 +136,16 @@ func (c *consumer) deliver(h *handover) {
 }
 
 func (c *consumer) onQueueDown(ctx *supervision.Context, down supervision.Down) {
+	if down.Final { // Only a broker that is failing ends a queue that has consumers.
+		c.end(ctx, errShuttingDown)
+		return
+	}
 	c.queueLost()
 	switch {
 	case c.closing:
 		c.end(ctx, c.takeDoubt())
 	case c.Browse:
 		c.end(ctx, fault.New(fault.Internal, "the queue for %q was restarted; browse it again", c.Source))
-	case down.Final:
-		c.end(ctx, fault.New(fault.Internal, "the queue for %q has stopped", c.Source))
 	default:
 		c.next = instructions{}
 		c.attach(ctx)

@@ -130,6 +130,10 @@ func (s *session) onDown(l *link, down supervision.Down) {
 		s.end(l.id, fault.New(fault.Internal, "the consumer of %q failed, and its messages have gone back; subscribe again", down.Ref.Name()))
 		return
 	}
+	if down.Final { // Only a broker that is failing ends an address that has producers.
+		s.end(l.id, errShuttingDown)
+		return
+	}
 	// The next incarnation may yet find the link's opening in its mailbox.
 	s.out.post(l.to, &producerNews{link: l.producer, commands: []Command{CloseLink{Link: l.id}}})
 	s.end(l.id, fault.New(fault.Internal, "the address %q was restarted, so unconfirmed messages may or may not have arrived", down.Ref.Name()))
