@@ -53,10 +53,21 @@ type Want struct {
 }
 
 // Publish sends messages that the link's credit covers.
+//
+// A body longer than [Config.PieceBytes] should come in pieces of at most that
+// size (see [Message.Piece]), and then the message itself, with its head and
+// perhaps a last stretch. Each piece is paid for like a message, but has no
+// number. Its credit comes back with a [Confirmed] once it is on disk, so a
+// message may be larger than the window and than memory. The protocol enforces
+// the limit on a message's size.
 type Publish struct {
 	Link     LinkID
 	Messages []*Message
 }
+
+// Abort drops the pieces that were published since the link's last message.
+// They use up no number.
+type Abort struct{ Link LinkID }
 
 // OpenConsumer opens a link that receives from Source. The answer is
 // [LinkOpened] or [LinkClosed]. Commands for the link may follow at once.
@@ -94,7 +105,22 @@ type Credit struct {
 	// TakenBytes is how much the application has taken. When that is all that
 	// was delivered, one message may pass LimitBytes, so that none is too large.
 	TakenBytes int64
+	// PassedTag is the highest tag up to which the protocol has let go of every
+	// message and piece: it has copied them to a socket, or the application has
+	// them. Until then they count against the memory limit, and a consumer that
+	// has a sixteenth of that limit outstanding gets no more. So a protocol
+	// reports it whenever it has written deliveries, whatever its peer does.
+	PassedTag uint64
 }
+
+// Fetch asks for one [Piece]: the next of the first delivery with
+// [Message.LongBytes] whose body has not all been asked for. A link may have
+// [MaxFetches] pieces that it has asked for and not yet let go of. One that
+// finds nothing to ask for is ignored, and not remembered.
+type Fetch struct{ Link LinkID }
+
+// MaxFetches lets one piece be read while another is written.
+const MaxFetches = 2
 
 // An Outcome is what a consumer made of a delivery.
 type Outcome uint8
@@ -138,6 +164,8 @@ type CloseSession struct {
 func (OpenProducer) command() {}
 func (Want) command()         {}
 func (Publish) command()      {}
+func (Abort) command()        {}
+func (Fetch) command()        {}
 func (OpenConsumer) command() {}
 func (Credit) command()       {}
 func (Settle) command()       {}

@@ -40,6 +40,22 @@ type Refused struct {
 // One that stays silent is closed.
 type Recall struct{ Link LinkID }
 
+// Held says why the broker takes nothing from a producer for now, or with a nil
+// Err that it does again. The link carries on, and nothing is refused.
+type Held struct {
+	Link LinkID
+	Err  *fault.Error
+}
+
+// A Piece answers a [Fetch]. Pieces come in order, and the lengths of those of
+// one tag add up to its [Message.LongBytes]. None is empty or longer than
+// [MaxPieceBytes]. If the message has gone meanwhile, the link is closed instead.
+type Piece struct {
+	Link LinkID
+	Tag  uint64
+	Data []byte
+}
+
 // Deliveries is a run of messages for a consumer, with consecutive tags.
 type Deliveries struct {
 	Link     LinkID

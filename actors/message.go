@@ -67,8 +67,15 @@ type Message struct {
 	Urgency int8
 	// Rules is nil for a message that needs none of them.
 	Rules *Rules
+	// Piece makes this no message, but a stretch of the body of its producer's
+	// next one. Only Body counts. See [Publish].
+	Piece bool
 
 	// The broker fills in the rest.
+
+	// LongBytes is the length of a body that stays on disk, in which case Body
+	// is empty. Whoever is delivered the message gets its body with [Fetch].
+	LongBytes int64
 
 	// Address is the name of the address that the message was sent to.
 	Address string
@@ -81,10 +88,10 @@ type Message struct {
 }
 
 // SizeBytes is what counts against size limits and a consumer's window.
-func (m *Message) SizeBytes() int64 { return int64(len(m.Head) + len(m.Body)) }
+func (m *Message) SizeBytes() int64 { return int64(len(m.Head)+len(m.Body)) + m.LongBytes }
 
 // CostBytes is what counts against a producer's credit and the memory budget.
-func (m *Message) CostBytes() int64 { return m.SizeBytes() + OverheadBytes }
+func (m *Message) CostBytes() int64 { return int64(len(m.Head)+len(m.Body)) + OverheadBytes }
 
 // Destination is the message's address as a client would name it.
 func (m *Message) Destination() string {

@@ -23,6 +23,8 @@ const (
 	NotFound      Code = 11
 	InvalidFilter Code = 12
 	Full          Code = 13
+	DiskLow       Code = 14
+	InUse         Code = 15
 )
 
 var names = [...]string{
@@ -39,6 +41,8 @@ var names = [...]string{
 	NotFound:      "not found",
 	InvalidFilter: "invalid filter",
 	Full:          "queue is full",
+	DiskLow:       "broker is short of disk space",
+	InUse:         "in use",
 }
 
 func (c Code) Error() string {

@@ -1,0 +1,26 @@
+package actors
+
+import (
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// Done answers [Broker.Purge] and [Broker.DeleteQueue], once the change is on
+// disk. Exactly one comes, even if the broker stops.
+type Done struct {
+	// Messages is how many were removed.
+	Messages int64
+	Err      *fault.Error
+}
+
+// Purge removes every message of a durable queue or subscription that no
+// consumer holds. An unknown name is [fault.NotFound].
+func (b *Broker) Purge(queue string, replyTo supervision.Recipient) {
+	replyTo.Post(Done{Err: fault.New(fault.Internal, "not built yet")})
+}
+
+// DeleteQueue removes a durable queue or subscription with its messages. One
+// that has links is [fault.InUse], and an unknown name is [fault.NotFound].
+func (b *Broker) DeleteQueue(queue string, replyTo supervision.Recipient) {
+	replyTo.Post(Done{Err: fault.New(fault.Internal, "not built yet")})
+}
