@@ -40,19 +40,14 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 	if err != nil {
 		return nil, err
 	}
-	var replay actors.Replay
-	options := journal.Options{SegmentBytes: world.SegmentBytes, MaxBatchBytes: world.BatchBytes, Random: world.Random, Logger: world.Logger}
-	log, err := journal.Open(world.Disk, options, func(id journal.ID, data []byte) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		return replay.Visit(id, data)
+	log, err := journal.Open(world.Disk, journal.Options{
+		SegmentBytes: world.SegmentBytes, MaxBatchBytes: world.BatchBytes, Random: world.Random, Logger: world.Logger, Interrupt: ctx.Err,
 	})
 	if err != nil {
 		return nil, err
 	}
 	a := &Assembly{Runtime: supervision.NewRuntime(world.Env)}
-	if a.Actors, err = actors.Start(a.Runtime, config.forActors(), log, &replay, stopped); err != nil {
+	if a.Actors, err = actors.Start(a.Runtime, config.forActors(), log, stopped); err != nil {
 		return nil, err
 	}
 	a.Server = native.NewServer(native.ServerConfig{

@@ -3,6 +3,7 @@ package actors
 import (
 	"slices"
 
+	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
@@ -29,11 +30,19 @@ type addressHome struct {
 	bound   []*queueInfo
 	account *paging.Account // the latest incarnation's
 	retired bool
+	held    *fault.Error // why its producers are held back, if they are
+
+	holder journal.Holder // of the pieces of long messages
+	// referring are the long messages that are on their way to the journal.
+	referring []*batch
+	// owedBytes is the memory of written pieces, which the budget has yet to hear is free.
+	owedBytes int64
 }
 
 func (h *addressHome) spec() supervision.Spec {
 	return supervision.Spec{
 		Kind: "address", Name: h.info.name, OnFailure: supervision.Respawn,
+		Undelivered: supervision.RecipientFunc(h.discard),
 		New: func() supervision.Actor {
 			// Not through the outbox: the account must not be lost to a second failure.
 			if h.account != nil {
@@ -45,11 +54,22 @@ func (h *addressHome) spec() supervision.Spec {
 	}
 }
 
+// discard frees a piece that was on its way when the address stopped.
+func (h *addressHome) discard(message any) {
+	if synced, ok := message.(journal.Synced); ok {
+		if token, ok := synced.Token.(*part); ok {
+			h.budget.Post(paging.Free{Bytes: token.storedBytes})
+		}
+	}
+}
+
 // An address gives its producers credit, admits their messages in fair turns,
 // and sends them on: to the journal if they are durable, else to its queues.
 type address struct {
 	*addressHome
 	producers map[*producerLink]*producer
+	inOrder   paging.Index[*producer]
+	opened    uint64
 	touched   []*producer // those to review in this turn's Flush
 	admission
 	routing
@@ -66,7 +86,18 @@ func (a *address) Receive(ctx *supervision.Context, message any) {
 	case *producerNews:
 		a.onNews(ctx, m)
 	case journal.Synced:
-		a.onSynced(m.Token.(*batch))
+		switch token := m.Token.(type) {
+		case *batch:
+			a.onSynced(token)
+		case *part:
+			a.onPartSynced(token, m.First)
+		}
+	case journal.Declined:
+		a.onDeclined(m)
+	case journal.Survey:
+		a.onSurvey(m)
+	case shortage:
+		a.onShortage(m)
 	case paging.Grant:
 		a.onGrant(m)
 	case paging.Recall:
@@ -113,9 +144,19 @@ func (a *address) Flush(ctx *supervision.Context) {
 	for _, b := range a.sent {
 		for _, m := range b.messages {
 			a.spent.StoredBytes += hold(m, len(b.route.queues))
+			if b.kept == inMemory && !a.volatile {
+				a.pin(m, len(b.route.queues))
+			}
+		}
+		if b.messages[0].parts != "" {
+			a.referring = append(a.referring, b)
 		}
 	}
-	a.sent = emptied(a.sent)
+	for _, token := range a.sentParts {
+		a.spent.StoredBytes += token.storedBytes
+	}
+	a.spent.StoredBytes -= a.owedBytes
+	a.sent, a.sentParts, a.owedBytes, a.pinningBytes = emptied(a.sent), emptied(a.sentParts), 0, 0
 	if a.spent != (paging.Spend{}) {
 		a.spent.Account = a.account
 		a.creditBytes -= a.spent.CreditBytes
@@ -124,6 +165,7 @@ func (a *address) Flush(ctx *supervision.Context) {
 	}
 	if a.retired {
 		a.out.post(a.budget, paging.CloseAccount{Account: a.account})
+		a.out.post(a.journal, &journal.Append{Dismiss: a.holder, Growth: true, Lazy: true})
 		for _, q := range a.bound {
 			a.out.post(q.ref, forget{a.info})
 		}

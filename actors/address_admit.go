@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"slices"
+
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/supervision"
@@ -8,6 +10,9 @@ import (
 
 // paced wakes an address when a producer's rate lets it send again.
 type paced struct{ producer *producer }
+
+// appendBytes bounds a batch, so that a full disk needs little room to finish one.
+const appendBytes = 1 << 20
 
 // admission is the part of an address that moves messages from producers to queues.
 type admission struct {
@@ -18,16 +23,19 @@ type admission struct {
 	narrow     int // producers that send to one queue of a topic
 
 	filling *batch
-	sent    []*batch // this turn
-	// Counts of this incarnation's appends.
-	appended, synced uint64
+	// This turn's.
+	sent         []*batch
+	sentParts    []*part
+	pinningBytes int64
+	// Counts of this incarnation's appends. Nothing that is not durable may overtake lastSpill.
+	appended, synced, lastSpill uint64
 }
 
 // admit takes one message from each contender in turn, until none can go on.
 // A hard limit is thus shared among the messages that are present, and credit
 // that a producer merely holds takes no part of it.
 func (a *address) admit(ctx *supervision.Context) {
-	if a.contenders.Len() == 0 {
+	if a.contenders.Len() == 0 || a.held != nil {
 		return
 	}
 	a.round++
@@ -35,7 +43,7 @@ func (a *address) admit(ctx *supervision.Context) {
 	for a.contenders.Len() > 0 {
 		p := *a.contenders.At(0)
 		admitted := p.waiting.Len() > 0 && a.admitOne(ctx, p, timeMillis)
-		if !admitted && p.waiting.Len() > 0 && a.gauges != nil && (p.pacer == nil || p.pacer.tokens >= 1) && a.narrow+a.filtered == 0 {
+		if !admitted && p.waiting.Len() > 0 && a.gauges != nil && (p.pacer == nil || p.pacer.tokens >= 1) && (p.upload == nil || p.upload.inFlight == 0) && a.narrow+a.filtered == 0 {
 			break // A queue is full, and everybody behind it needs the same.
 		}
 		a.contenders.Pop()
@@ -59,7 +67,14 @@ func (a *address) admit(ctx *supervision.Context) {
 }
 
 func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int64) bool {
-	m := *p.waiting.At(0)
+	m := p.waiting.At(0).Message
+	if m.Piece {
+		a.admitPiece(p, m)
+		return true
+	}
+	if p.upload != nil && !a.completeUpload(p, m) {
+		return false
+	}
 	ctx.WorkOn(m)
 	if a.refuseOversized(p) {
 		return true
@@ -93,22 +108,30 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 	if m.Rules != nil && m.Rules.LastValueKey != "" {
 		m.Rules.order = a.ids.take(1)
 	}
-	b := a.filling
-	if b == nil || b.route != r || b.durable != m.Durable || partsOf(m) > 0 || partsOf(b.messages[0]) > 0 {
-		b = a.startBatch(r, m.Durable, p.waiting.Len())
+	b, kept := a.filling, a.keepingFor(r, m)
+	if b == nil || b.route != r || b.durable != m.Durable || b.kept != kept || b.costBytes >= appendBytes || m.parts != "" || b.messages[0].parts != "" {
+		b = a.startBatch(r, m.Durable, kept, p.waiting.Len())
 	}
-	b.messages = append(b.messages, m)
+	b.messages, b.costBytes = append(b.messages, m), b.costBytes+m.CostBytes()
+	p.upload = nil
 	a.pass(p, b)
 	return true
 }
 
 func (a *address) refuseOversized(p *producer) bool {
-	sizeBytes, limitBytes := (*p.waiting.At(0)).SizeBytes(), a.info.policy.limit.sizeBytes
-	if sizeBytes > limitBytes {
+	m, limitBytes := p.waiting.At(0).Message, a.info.policy.limit.sizeBytes
+	switch {
+	case m.Piece || p.upload != nil && m.LongBytes == 0:
+		return false
+	case p.upload != nil && p.upload.err != nil:
+		a.refuse(p, p.upload.err)
+	case m.SizeBytes() > limitBytes:
 		a.refuse(p, fault.New(fault.TooLarge,
-			"a message of %d bytes can never fit in %q, whose max_size is %d bytes; split it or raise max_size", sizeBytes, a.info.name, limitBytes))
+			"a message of %d bytes can never fit in %q, whose max_size is %d bytes; split it or raise max_size", m.SizeBytes(), a.info.name, limitBytes))
+	default:
+		return false
 	}
-	return sizeBytes > limitBytes
+	return true
 }
 
 func (a *address) refuse(p *producer, err *fault.Error) {
@@ -118,7 +141,8 @@ func (a *address) refuse(p *producer, err *fault.Error) {
 
 // pass moves p's first waiting message on, in b or into nothing.
 func (a *address) pass(p *producer, b *batch) {
-	costBytes := p.waiting.Pop().CostBytes()
+	a.dropUpload(p)
+	costBytes := p.waiting.Pop().costBytes
 	a.spent.CreditBytes += costBytes
 	p.admitted++
 	var after uint64
@@ -137,18 +161,18 @@ func (a *address) pass(p *producer, b *batch) {
 	a.touch(p)
 }
 
-func (a *address) startBatch(r *route, durable bool, expected int) *batch {
-	if a.filling != nil {
+func (a *address) startBatch(r *route, durable bool, kept keeping, expected int) *batch {
+	if a.filling != nil && a.filling.costBytes < appendBytes {
 		expected = 1 // The messages are mixed, so this batch too may be short.
 	}
 	a.send()
-	b := &batch{from: a, route: r, durable: durable, messages: make([]*Message, 0, expected)}
-	b.journalled = durable && len(r.holders) > 0
-	// Durable messages that no queue would keep over a restart need no record,
-	// but must not overtake those that are still in the journal.
-	if b.journalled || durable && a.synced < a.appended {
+	b := &batch{from: a, route: r, durable: durable, kept: kept, messages: make([]*Message, 0, expected)}
+	// Messages that need no record must still not overtake those of their kind that are in the journal.
+	if kept != inMemory || a.synced < a.lastSpill || durable && a.synced < a.appended {
 		a.appended++
-		b.append = a.appended
+		if b.append = a.appended; kept != journalled && !durable {
+			a.lastSpill = b.append
+		}
 	}
 	a.filling = b
 	return b
@@ -160,7 +184,7 @@ func (a *address) send() {
 		return
 	}
 	a.filling, a.sent = nil, append(a.sent, b)
-	if !b.journalled || partsOf(b.messages[0]) > 0 {
+	if b.kept != journalled {
 		b.firstID = a.ids.take(len(b.messages))
 	}
 	if b.append == 0 {
@@ -169,19 +193,24 @@ func (a *address) send() {
 		}
 		return
 	}
-	request := &journal.Append{Notify: b.route.notify, Token: b}
-	if b.journalled {
-		request.Records, request.Holders = encodeMessages(b.messages, b.route.encoded, b.firstID, origin{}), b.route.holders
-	}
+	request := b.route.appendOf(b, origin{})
+	request.Growth = true
 	a.out.post(a.journal, request)
 }
 
 func (a *address) onSynced(b *batch) {
+	a.forgetReferring(b)
 	if b.from != a {
 		return
 	}
 	a.synced = b.append
 	for _, p := range b.producers {
 		a.touch(p)
+	}
+}
+
+func (a *address) forgetReferring(b *batch) {
+	if len(a.referring) > 0 {
+		a.referring = slices.DeleteFunc(a.referring, func(other *batch) bool { return other == b })
 	}
 }

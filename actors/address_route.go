@@ -49,7 +49,7 @@ func (a *address) routeOf(p *producer, m *Message) *route {
 	case a.filtered > 0:
 		return a.routeTo(a.filters.Match(a.subject.of(m), a.picked[:0]))
 	case a.everyQueue == nil:
-		a.everyQueue = newRoute(slices.Clone(a.bound), a.info)
+		a.everyQueue = newRoute(slices.Clone(a.bound), a.info.name, a.info.ref)
 	}
 	return a.everyQueue
 }
@@ -59,13 +59,13 @@ func (a *address) routeTo(queues []*queueInfo) *route {
 	a.picked = queues
 	if len(queues) != 1 {
 		if a.latest == nil || !slices.Equal(a.latest.queues, queues) {
-			a.latest = newRoute(slices.Clone(queues), a.info)
+			a.latest = newRoute(slices.Clone(queues), a.info.name, a.info.ref)
 		}
 		return a.latest
 	}
 	r := a.toOne[queues[0]]
 	if r == nil {
-		if r = newRoute(slices.Clone(queues), a.info); a.toOne == nil {
+		if r = newRoute(slices.Clone(queues), a.info.name, a.info.ref); a.toOne == nil {
 			a.toOne = map[*queueInfo]*route{}
 		}
 		a.toOne[queues[0]] = r

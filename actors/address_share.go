@@ -61,9 +61,9 @@ func (a *address) request(p *producer) {
 }
 
 func (a *address) serveDeferred() {
-	for a.deferred.Len() > 0 {
+	for a.deferred.Len() > 0 && a.held == nil {
 		p := *a.deferred.At(0)
-		if !p.closing && p.request == nil && p.shortBytes() > 0 && p.needBytes <= a.memoryLimitBytes && p.windowAllows() {
+		if !p.closing && p.request == nil && p.shortBytes() > 0 && p.needBytes <= a.sizes.largestCostBytes && p.windowAllows() {
 			if !a.shareAllows(p) {
 				a.recall()
 				return

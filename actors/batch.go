@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/troupemq/troupe/journal"
@@ -12,40 +13,80 @@ import (
 // message for each of those queues.
 type batch struct {
 	messages []*Message
+	kept     keeping
 	// The ids of journalled messages are those of their records. The others
 	// count up from firstID.
-	journalled bool
-	firstID    uint64
+	firstID uint64
 
 	// The rest belongs to the address.
 	from      *address
 	route     *route
 	durable   bool
+	costBytes int64
 	append    uint64 // which of from's appends it is, or 0
 	producers []*producer
 }
 
+// keeping says where the messages of a batch are kept.
+type keeping uint8
+
+const (
+	inMemory   keeping = iota
+	spilled            // in the journal, but only for this run
+	journalled         // in the journal, for the durable queues among theirs to find after a restart
+)
+
 // A route is a set of queues, in each of the forms that sending needs.
 type route struct {
-	queues  []*queueInfo
-	holders []journal.Holder        // the queues that the journal keeps messages for
-	notify  []supervision.Recipient // every queue, and then the address
-	encoded []byte
+	queues []*queueInfo
+	// holders has first the queues that are journalled, of which there are replayed.
+	holders  []journal.Holder
+	replayed int
+	notify   []supervision.Recipient // every queue, and then the address
+	// The stretch "queues... address" of a record.
+	encoded, encodedSpill []byte
+
+	// crowded is whether a queue had its share of pinned messages in this round of admission.
+	crowded bool
+	round   uint64
 }
 
-// newRoute puts the address last, so that a message is in its queues' mailboxes
+// newRoute puts the sender last, so that a message is in its queues' mailboxes
 // before it is confirmed.
-func newRoute(queues []*queueInfo, address *addressInfo) *route {
+func newRoute(queues []*queueInfo, address string, sender *supervision.Ref) *route {
 	r := &route{queues: queues}
+	var others []journal.Holder
 	for _, q := range queues {
 		if q.journalled {
-			r.holders = append(r.holders, q.id)
+			r.holders = append(r.holders, q.holder)
+		} else {
+			others = append(others, q.holder)
 		}
 		r.notify = append(r.notify, q.ref)
 	}
-	r.notify = append(r.notify, address.ref)
-	r.encoded = encodeRouting(r.holders, address.name)
+	if sender != nil {
+		r.notify = append(r.notify, sender)
+	}
+	r.encoded, r.encodedSpill = encodeRouting(r.holders, address), encodeRouting(nil, address)
+	r.replayed, r.holders = len(r.holders), append(r.holders, others...)
 	return r
+}
+
+// appendOf is what carries b through the journal. Only a message that comes alone may be long.
+func (r *route) appendOf(b *batch, from origin) *journal.Append {
+	request := &journal.Append{Notify: r.notify, Token: b}
+	switch b.kept {
+	case inMemory:
+		return request
+	case spilled:
+		request.Records, request.Keepers = encodeMessages(b.messages, r.encodedSpill, from), r.holders
+	case journalled:
+		request.Records, request.Holders, request.Keepers = encodeMessages(b.messages, r.encoded, from), r.holders[:r.replayed], r.holders[r.replayed:]
+	}
+	if parts := b.messages[0].parts; parts != "" {
+		request.Refers = slices.Collect(parts.all())
+	}
+	return request
 }
 
 // An idSource numbers the messages that have no record. Their ids start with a

@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"sync/atomic"
+
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/paging"
@@ -18,7 +20,7 @@ type Config struct {
 	Volatile bool
 }
 
-// services is what every actor of one broker may use. It never changes.
+// services is what every actor of one broker may use. Only its atomics ever change.
 type services struct {
 	runtime                    *supervision.Runtime
 	journal, budget, directory *supervision.Ref
@@ -26,7 +28,13 @@ type services struct {
 	settings                   settings
 	formats                    map[Format]PropertyReader
 	memoryLimitBytes           int64
+	sizes                      sizes
 	volatile                   bool
+
+	// pinned is the memory of the messages that have no record.
+	pinned atomic.Int64
+	// diskShort is set while producers are held back.
+	diskShort atomic.Bool
 }
 
 // A Broker is a running tree of actors. It is safe for concurrent use.
@@ -41,19 +49,19 @@ type Broker struct {
 	top *supervision.Ref
 }
 
-// Start runs a broker on log, whose records have been given to replay. When its
-// last actor has stopped it calls done, with the cause if something failed.
-func Start(runtime *supervision.Runtime, config Config, log *journal.Log, replay *Replay, done func(cause error)) (*Broker, error) {
-	state, err := recoverState(replay, log.Table(), runtime.Env().Logger)
+// Start recovers a broker from log and runs it. When its last actor has stopped
+// it calls done, with the cause if something failed.
+func Start(runtime *supervision.Runtime, config Config, log *journal.Log, done func(cause error)) (*Broker, error) {
+	s := &services{
+		runtime: runtime, ids: newIDSource(log.Epoch()), settings: newSettings(config.Settings), formats: config.Formats,
+		memoryLimitBytes: config.MemoryLimitBytes, sizes: newSizes(config), volatile: config.Volatile,
+	}
+	state, err := recoverState(s, log)
 	if err != nil {
 		return nil, err
 	}
-	s := &services{
-		runtime: runtime, ids: newIDSource(log.Epoch()), settings: newSettings(config.Settings), formats: config.Formats,
-		memoryLimitBytes: config.MemoryLimitBytes, volatile: config.Volatile,
-		journal: runtime.NewRef(log.Spec(state.holds)),
-		budget:  runtime.NewRef(paging.BudgetSpec(config.MemoryLimitBytes, state.storedBytes)),
-	}
+	s.journal = runtime.NewRef(log.Spec(state.holds))
+	s.budget = runtime.NewRef(paging.BudgetSpec(config.MemoryLimitBytes, s.sizes.readShareBytes, state.storedBytes))
 	s.directory = runtime.NewRef((&directory{services: s, recovered: state}).spec())
 	b := &Broker{services: s, top: runtime.NewRef(supervision.Spec{
 		Kind:        "broker",
@@ -127,6 +135,7 @@ func (t *top) Receive(ctx *supervision.Context, message any) {
 			return
 		}
 		t.stopping = true
+		t.journal.Post(journal.Stopping{})
 		for _, s := range t.sessions.All() {
 			(*s).ref.Post(Commands{CloseSession{errShuttingDown}})
 		}

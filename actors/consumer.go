@@ -5,10 +5,12 @@ import (
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/actors/filter"
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
 )
 
-// consumerNews is a consumer's commands for one turn: [Credit], [Settle] and [CloseLink].
+// consumerNews is a consumer's commands for one turn: [Credit], [Settle], [Fetch] and [CloseLink].
 type consumerNews []Command
 
 // consumerPaced wakes a consumer when its rate lets it receive again.
@@ -32,6 +34,7 @@ type consumer struct {
 	sentMessages      uint64
 	sentBytes         int64
 	settlements
+	fetcher
 
 	closing bool
 	out     outbox
@@ -59,6 +62,10 @@ func (c *consumer) Receive(ctx *supervision.Context, message any) {
 		if m.detached {
 			c.end(ctx, c.takeDoubt())
 		}
+	case journal.Fetched:
+		c.onFetched(ctx, m)
+	case paging.Grant:
+		c.asking, c.roomBytes = false, m.Bytes
 	case consumerPaced:
 		c.pacer.waking = false
 	case supervision.Started:
@@ -88,7 +95,8 @@ func (c *consumer) start(ctx *supervision.Context) {
 		return
 	}
 	c.wishes = wishes{filter: own, priority: c.Priority, browse: c.Browse, exclusive: c.Exclusive}
-	request := resolve{destination: c.Source, role: consumerRole, filter: own, queueFilter: queues, replyTo: ctx.Self()}
+	c.account = paging.NewAccount(ctx.Self())
+	request := resolve{account: c.account, destination: c.Source, role: consumerRole, filter: own, queueFilter: queues, replyTo: ctx.Self()}
 	if c.Browse {
 		request.role = browserRole
 	}
@@ -104,6 +112,8 @@ func (c *consumer) obey(ctx *supervision.Context, command Command) {
 		c.credit = m
 	case Settle:
 		c.settle(m)
+	case Fetch:
+		c.onFetch()
 	case CloseLink:
 		c.closing = true
 		c.next.detach, c.next.seen, c.next.confirm = true, m.Seen, true
@@ -123,6 +133,7 @@ func (c *consumer) deliver(h *handover) {
 		return // The detach returns them, unseen.
 	}
 	if len(h.items) > 0 {
+		c.noteLongBodies(h.items)
 		c.out.post(c.events, Deliveries{c.Link, c.sentMessages + 1, h.items})
 	}
 	if h.last {
@@ -160,6 +171,7 @@ func (c *consumer) end(ctx *supervision.Context, err *fault.Error) {
 
 func (c *consumer) Flush(ctx *supervision.Context) {
 	if c.tie != nil {
+		c.pursueFetches(ctx)
 		if credit := c.meteredCredit(ctx); credit != c.forwarded && !c.closing {
 			c.forwarded, c.next.credit = credit, &credit
 		}

@@ -30,6 +30,8 @@ type resolve struct {
 	filter, queueFilter *filter.Filter
 	replyTo             *supervision.Ref
 	tag                 any
+	// account is a consumer's. The directory closes it, however the consumer ends.
+	account *paging.Account
 }
 
 // resolved answers resolve, by pointer.
@@ -49,7 +51,7 @@ type shutDown struct{}
 // each other, supervises them, and deletes those that fall idle.
 type directory struct {
 	*services
-	recovered *recovered // until Started
+	recovered *recovery // until Started
 
 	names     map[string]*name
 	inOrder   paging.Index[*name]
@@ -57,6 +59,8 @@ type directory struct {
 	queues    map[string]*queueInfo // the durable ones
 	wildcards []*queueInfo
 	lastID    journal.Holder
+	users     map[*queueInfo]int // links to durable queues
+	held      *fault.Error       // why producers are held back, if they are
 
 	entries []journal.Entry // for the names just created
 
@@ -65,7 +69,7 @@ type directory struct {
 }
 
 func (d *directory) spec() supervision.Spec {
-	return supervision.Spec{Kind: "directory", New: func() supervision.Actor { return d }}
+	return supervision.Spec{Kind: "directory", New: func() supervision.Actor { return d }, Undelivered: supervision.RecipientFunc(turnAwayOrder)}
 }
 
 func (d *directory) Receive(ctx *supervision.Context, message any) {
@@ -74,6 +78,10 @@ func (d *directory) Receive(ctx *supervision.Context, message any) {
 		d.restore(ctx)
 	case resolve:
 		d.resolve(ctx, m)
+	case order:
+		d.obey(ctx, m)
+	case journal.Shortage:
+		d.onShortage(ctx, m)
 	case *use:
 		d.endUse(ctx, m)
 	case idleCheck:
@@ -131,11 +139,16 @@ func (d *directory) resolve(ctx *supervision.Context, request resolve) {
 
 func (d *directory) restore(ctx *supervision.Context) {
 	d.names, d.queues = map[string]*name{}, map[string]*queueInfo{}
-	d.lastID = d.recovered.lastID
+	d.users, d.lastID = map[*queueInfo]int{}, d.recovered.lastID
+	d.journal.Post(journal.Watch{To: ctx.Self()})
+	if entries := d.recovered.repairs; len(entries) > 0 {
+		d.journal.Post(&journal.Append{Entries: entries})
+	}
+	d.recovered.endSalvage()
 	for _, topic := range d.recovered.topics {
 		d.addAddress(ctx, topic, true)
 	}
-	for _, home := range d.recovered.queues {
+	for _, home := range d.recovered.homes {
 		if info := home.info; d.names[info.address] == nil && !isPattern(info.address) {
 			d.addAddress(ctx, info.address, info.isSubscription())
 		}
@@ -143,9 +156,6 @@ func (d *directory) restore(ctx *supervision.Context) {
 	}
 	for _, n := range d.inOrder.All() {
 		d.awaitIdleness(ctx, *n)
-	}
-	if entries := d.recovered.repairs; len(entries) > 0 {
-		d.journal.Post(&journal.Append{Entries: entries})
 	}
 	d.recovered = nil
 }
@@ -162,27 +172,20 @@ func (d *directory) createQueue(ctx *supervision.Context, info *queueInfo) *queu
 	info.id = d.lastID
 	d.journal.Post(&journal.Append{Entries: append(d.entries, queueEntry(info)), Lazy: true})
 	d.entries = nil
-	d.addQueue(ctx, &queueHome{info: info})
+	d.addQueue(ctx, d.newQueueHome(info))
 	return info
-}
-
-func (d *directory) unsubscribe(q *queueInfo) {
-	for _, a := range d.addressesOf(q) {
-		a.ref.Post(unbind{q})
-	}
-	d.wildcards = slices.DeleteFunc(d.wildcards, func(other *queueInfo) bool { return other == q })
-	q.ref.Post(retire{})
 }
 
 func (d *directory) addAddress(ctx *supervision.Context, address string, topic bool) {
 	info := &addressInfo{name: address, topic: topic, policy: d.settings.policy(address)}
-	home := &addressHome{services: d.services, info: info}
+	home := &addressHome{services: d.services, info: info, held: d.held, holder: journal.Holder(d.ids.take(1))}
 	for _, q := range d.wildcards {
 		if topic && matches(q.address, address) {
 			home.bound = append(home.bound, q)
 		}
 	}
 	info.ref = d.runtime.NewRef(home.spec())
+	d.journal.Post(journal.Enrol{Holder: home.holder, To: info.ref})
 	ctx.Adopt(info.ref)
 	d.created++
 	n := &name{addressInfo: info, key: d.created}
@@ -192,8 +195,12 @@ func (d *directory) addAddress(ctx *supervision.Context, address string, topic b
 
 func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
 	info := home.info
-	home.services, info.journalled = d.services, info.id != 0 && !d.volatile
+	if info.holder = info.id; info.id == 0 {
+		info.holder = journal.Holder(d.ids.take(1))
+	}
 	info.ref = d.runtime.NewRef(home.spec())
+	home.store.account = paging.NewAccount(info.ref)
+	d.journal.Post(journal.Enrol{Holder: info.holder, To: info.ref})
 	ctx.Adopt(info.ref)
 	if info.id != 0 {
 		if d.queues[info.name] = info; info.isSubscription() {

@@ -57,6 +57,10 @@ func (d *directory) find(ctx *supervision.Context, request resolve, answer *reso
 		return fault.New(fault.WrongKind, "%q subscribes to %q; send to a topic that matches", q.name, q.address)
 	}
 	answer.use = d.beginUse(ctx, n, request.replyTo)
+	if answer.use.account = request.account; q != nil {
+		answer.use.queue = q
+		d.users[q]++
+	}
 	switch {
 	case request.role == producerRole:
 		if answer.address = n.addressInfo; !n.topic {
@@ -65,7 +69,7 @@ func (d *directory) find(ctx *supervision.Context, request resolve, answer *reso
 	case q == nil:
 		answer.queue = &queueInfo{address: to.name, filter: cmp.Or(request.queueFilter, request.filter)}
 		answer.use.subscription = answer.queue
-		d.addQueue(ctx, &queueHome{info: answer.queue})
+		d.addQueue(ctx, d.newQueueHome(answer.queue))
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -26,6 +27,9 @@ type use struct {
 	ended bool
 	// subscription, if set, ends with it.
 	subscription *queueInfo
+	queue        *queueInfo // the one that its user named, if any
+	// account, if set, closes with it.
+	account *paging.Account
 }
 
 // idleCheck goes from the directory's timer to the address and on to a plain
@@ -64,7 +68,15 @@ func (d *directory) endUse(ctx *supervision.Context, u *use) {
 	u.ended = true
 	u.watch.Cancel()
 	if u.subscription != nil {
-		d.unsubscribe(u.subscription)
+		d.unsubscribe(u.subscription, nil)
+	}
+	if u.account != nil {
+		d.budget.Post(paging.CloseAccount{Account: u.account})
+	}
+	if u.queue != nil {
+		if d.users[u.queue]--; d.users[u.queue] == 0 {
+			delete(d.users, u.queue)
+		}
 	}
 	if u.name != nil {
 		u.name.users--
@@ -94,19 +106,25 @@ func (d *directory) checkIdleness(ctx *supervision.Context, check idleCheck) {
 }
 
 func (d *directory) deleteIdle(check idleCheck) {
-	n := d.unchanged(check)
-	if n == nil {
-		return
+	if n := d.unchanged(check); n != nil {
+		d.deleteName(n, nil)
 	}
-	n.timer.Stop()
+}
+
+// deleteName leaves a plain queue to delete its other entries, since it may yet write them.
+func (d *directory) deleteName(n *name, replyTo supervision.Recipient) {
+	if n.timer != nil {
+		n.timer.Stop()
+	}
 	delete(d.names, n.name)
 	d.inOrder.Remove(n.key)
 	n.ref.Post(retire{})
-	entries := []journal.Entry{{Key: topicKey + n.name}}
-	if q := n.queue; q != nil {
-		delete(d.queues, q.name)
-		q.ref.Post(retire{})
-		entries = []journal.Entry{{Key: keyOf(leaseKey, q.id)}, {Key: keyOf(queueKey, q.id)}}
+	q := n.queue
+	if q == nil {
+		d.journal.Post(&journal.Append{Entries: []journal.Entry{{Key: topicKey + n.name}}, Lazy: true})
+		return
 	}
-	d.journal.Post(&journal.Append{Entries: entries, Lazy: true})
+	delete(d.queues, q.name)
+	d.journal.Post(&journal.Append{Entries: []journal.Entry{{Key: keyOf(queueKey, q.id)}}, Lazy: true})
+	q.ref.Post(retire{replyTo})
 }

@@ -86,12 +86,11 @@ func (r *rig) crash() {
 	r.world, r.disk, r.stopped = stepped.NewWorld(7), &gatedDisk{Disk: r.disk.Disk}, false
 	r.world.Clock.Jump(now.Sub(r.world.Clock.Now()))
 	env := r.world.Env()
-	var replay actors.Replay
-	log, err := journal.Open(r.disk, journal.Options{SegmentBytes: 256 << 10, Random: env.Random, Logger: env.Logger}, replay.Visit)
+	log, err := journal.Open(r.disk, journal.Options{SegmentBytes: 256 << 10, Random: env.Random, Logger: env.Logger})
 	if err != nil {
 		r.Fatal(err)
 	}
-	r.broker, err = actors.Start(supervision.NewRuntime(env), r.config, log, &replay, func(cause error) {
+	r.broker, err = actors.Start(supervision.NewRuntime(env), r.config, log, func(cause error) {
 		if r.stopped = true; cause != nil {
 			r.Errorf("the broker failed: %v", cause)
 		}
@@ -249,6 +248,41 @@ type consumer struct {
 	got      []actors.Delivery
 	answered uint64
 	browsed  bool
+
+	window actors.Credit
+	// stalled is a consumer whose socket takes nothing.
+	stalled bool
+	long    map[uint64][]byte // bodies, by tag
+}
+
+func (c *consumer) onDeliveries(e actors.Deliveries) {
+	for _, d := range e.Items {
+		if c.got = append(c.got, d); d.Message.LongBytes > 0 {
+			c.post(actors.Fetch{})
+		}
+	}
+	c.pass()
+}
+
+func (c *consumer) onPiece(e actors.Piece) {
+	if c.long == nil {
+		c.long = map[uint64][]byte{}
+	}
+	if c.long[e.Tag] = append(c.long[e.Tag], e.Data...); !c.isWhole(e.Tag) {
+		c.post(actors.Fetch{})
+	}
+	c.pass()
+}
+
+func (c *consumer) isWhole(tag uint64) bool {
+	return int64(len(c.long[tag])) == c.got[tag-1].Message.LongBytes
+}
+
+func (c *consumer) pass() {
+	for !c.stalled && c.window.PassedTag < uint64(len(c.got)) && c.isWhole(c.window.PassedTag+1) {
+		c.window.PassedTag++
+	}
+	c.post(c.window)
 }
 
 func (r *rig) consumer(source string, window uint64, change ...func(*actors.OpenConsumer)) *consumer {
@@ -260,7 +294,9 @@ func (r *rig) consumer(source string, window uint64, change ...func(*actors.Open
 			if e.FirstTag != uint64(len(c.got)+1) {
 				r.Errorf("tag %d follows %d", e.FirstTag, len(c.got))
 			}
-			c.got = append(c.got, e.Items...)
+			c.onDeliveries(e)
+		case actors.Piece:
+			c.onPiece(e)
 		case actors.BrowseEnded:
 			c.browsed = true
 		case actors.Settled:
@@ -277,7 +313,8 @@ func (r *rig) consumer(source string, window uint64, change ...func(*actors.Open
 }
 
 func (c *consumer) credit(limit uint64) {
-	c.post(actors.Credit{LimitMessages: limit, LimitBytes: math.MaxInt64})
+	c.window.LimitMessages, c.window.LimitBytes = limit, math.MaxInt64
+	c.post(c.window)
 	c.settle()
 }
 
@@ -291,8 +328,8 @@ func (c *consumer) ackAll() { c.ack(1, uint64(len(c.got))) }
 // bodies marks a redelivery with "!".
 func (c *consumer) bodies() []string {
 	var bodies []string
-	for _, d := range c.got {
-		bodies = append(bodies, string(d.Message.Body)+strings.Repeat("!", min(1, int(d.Failures))))
+	for i, d := range c.got {
+		bodies = append(bodies, string(d.Message.Body)+string(c.long[uint64(i+1)])+strings.Repeat("!", min(1, int(d.Failures))))
 	}
 	return bodies
 }

@@ -8,7 +8,7 @@ const (
 
 // leased is what the journal knows of a queue's deliveries: those that may have
 // happened are its messages with ids up to through, and the next count. It
-// passes over messages that are not [Message.inTurn] or that a claim names.
+// passes over messages that are not [entry.inTurn] or that a claim names.
 type leased struct{ through, count uint64 }
 
 // A lease lets a queue mark what may have been delivered before a crash without

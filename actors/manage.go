@@ -6,7 +6,7 @@ import (
 )
 
 // Done answers [Broker.Purge] and [Broker.DeleteQueue], once the change is on
-// disk. Exactly one comes, even if the broker stops.
+// disk. None may come if the broker stops meanwhile.
 type Done struct {
 	// Messages is how many were removed.
 	Messages int64
@@ -16,11 +16,11 @@ type Done struct {
 // Purge removes every message of a durable queue or subscription that no
 // consumer holds. An unknown name is [fault.NotFound].
 func (b *Broker) Purge(queue string, replyTo supervision.Recipient) {
-	replyTo.Post(Done{Err: fault.New(fault.Internal, "not built yet")})
+	b.directory.Post(order{queue: queue, replyTo: replyTo})
 }
 
 // DeleteQueue removes a durable queue or subscription with its messages. One
 // that has links is [fault.InUse], and an unknown name is [fault.NotFound].
 func (b *Broker) DeleteQueue(queue string, replyTo supervision.Recipient) {
-	replyTo.Post(Done{Err: fault.New(fault.Internal, "not built yet")})
+	b.directory.Post(order{queue: queue, delete: true, replyTo: replyTo})
 }

@@ -59,7 +59,7 @@ type PropertyReader func(head []byte, name string) filter.Value
 // Once it is published, nobody changes it: its queues share it.
 type Message struct {
 	// Head is the headers and properties, in the encoding of Format.
-	// Head and Body must not be slices of a larger buffer that holds other things.
+	// Head and Body must not be slices of a much larger buffer.
 	Head, Body []byte
 	Format     Format
 	Durable    bool
@@ -84,7 +84,10 @@ type Message struct {
 	// TimeMillis is when the broker admitted it, since the Unix epoch.
 	TimeMillis int64
 
-	holders atomic.Int32 // queues that have yet to let go of it
+	parts partList // of a long body
+	// pinnedBytes is its part of [services.pinned], if it has no record.
+	pinnedBytes int64
+	holders     atomic.Int32 // queues that have yet to let go of it
 }
 
 // SizeBytes is what counts against size limits and a consumer's window.
@@ -102,7 +105,9 @@ func (m *Message) Destination() string {
 }
 
 // Priority is from 0 to [MaxPriority].
-func (m *Message) Priority() int { return min(max(int(m.Urgency)+DefaultPriority, 0), MaxPriority) }
+func (m *Message) Priority() int { return priorityOf(m.Urgency) }
+
+func priorityOf(urgency int8) int { return min(max(int(urgency)+DefaultPriority, 0), MaxPriority) }
 
 // expiresMillis is 0 for never.
 func (m *Message) expiresMillis() int64 {
@@ -110,16 +115,4 @@ func (m *Message) expiresMillis() int64 {
 		return 0
 	}
 	return m.TimeMillis + m.Rules.TTLMillis
-}
-
-// inTurn reports whether nothing of the message's own makes it leave a queue out of order.
-func (m *Message) inTurn() bool {
-	return m.Urgency == 0 && (m.Rules == nil || m.Rules.DelayMillis == 0)
-}
-
-func (m *Message) group() string {
-	if m.Rules == nil {
-		return ""
-	}
-	return m.Rules.Group
 }

@@ -17,7 +17,7 @@ type producerLink struct {
 	maxRate     float64
 }
 
-// producerNews is a producer's commands for one turn: [Publish], [Want] and [CloseLink].
+// producerNews is a producer's commands for one turn: [Publish], [Abort], [Want] and [CloseLink].
 type producerNews struct {
 	link *producerLink
 	// open, on the first only, says where the messages go.
@@ -39,7 +39,12 @@ type producer struct {
 	oneQueue *queueInfo // set if it sends to one queue of a topic
 	pacer    *pacer
 
-	waiting             supervision.FIFO[*Message]
+	key uint64 // in the address's inOrder
+
+	upload    *upload // nil between long messages
+	continued bool    // the last thing that it published was a piece
+
+	waiting             supervision.FIFO[waiting]
 	unconfirmed         supervision.FIFO[run]
 	admitted, confirmed uint64
 	window
@@ -49,6 +54,12 @@ type producer struct {
 
 	closing, closed bool
 	err             *fault.Error
+}
+
+// waiting is a message or a piece that has yet to be admitted, and what was paid for it.
+type waiting struct {
+	*Message
+	costBytes int64
 }
 
 // A run is a stretch of admitted messages that one sync confirms.
@@ -73,6 +84,10 @@ func (a *address) onNews(ctx *supervision.Context, news *producerNews) {
 		switch c := command.(type) {
 		case Publish:
 			a.onPublish(p, c.Messages)
+		case Abort:
+			p.waiting.Push(waiting{abort, 0})
+			p.continued = false
+			a.contend(p)
 		case Want:
 			a.onWant(p, c)
 		case CloseLink:
@@ -91,7 +106,12 @@ func (a *address) open(ctx *supervision.Context, link *producerLink, queue *queu
 	if a.producers == nil {
 		a.producers = map[*producerLink]*producer{}
 	}
-	a.producers[link] = p
+	a.opened++
+	p.key, a.producers[link] = a.opened, p
+	a.inOrder.Add(p.key, p)
+	if a.held != nil {
+		a.out.post(p.events, Held{p.id, a.held})
+	}
 	if queue != nil {
 		a.narrow++
 	}
@@ -104,12 +124,16 @@ func (a *address) onPublish(p *producer, messages []*Message) {
 			break
 		}
 		p.usedBytes += m.CostBytes()
-		p.waiting.Push(m)
+		a.cut(p, m)
 	}
 	// A refusal need not wait for its producer's turn.
 	for refused := true; refused && p.waiting.Len() > 0; {
 		refused = a.refuseOversized(p)
 	}
+	a.contend(p)
+}
+
+func (a *address) contend(p *producer) {
 	if !p.contending {
 		p.contending = true
 		a.enqueue(&a.contenders, p)
@@ -133,13 +157,7 @@ func (a *address) close(p *producer, err *fault.Error) {
 
 // review confirms what is synced, and then renews p's credit or closes it.
 func (a *address) review(ctx *supervision.Context, p *producer) {
-	before := p.confirmed
-	for p.unconfirmed.Len() > 0 && p.unconfirmed.At(0).append <= a.synced {
-		r := p.unconfirmed.Pop()
-		p.confirmed = r.through
-		p.doneBytes += r.costBytes
-	}
-	progress := p.confirmed > before
+	progress := a.confirmSynced(p)
 	if !p.closing {
 		a.renew(p, progress)
 	}
@@ -154,6 +172,16 @@ func (a *address) review(ctx *supervision.Context, p *producer) {
 	p.touched = false
 }
 
+// confirmSynced reports whether there was anything to.
+func (a *address) confirmSynced(p *producer) (progress bool) {
+	for ; p.unconfirmed.Len() > 0 && p.unconfirmed.At(0).append <= a.synced; progress = true {
+		r := p.unconfirmed.Pop()
+		p.confirmed = r.through
+		p.doneBytes += r.costBytes
+	}
+	return progress
+}
+
 func (a *address) confirm(p *producer) {
 	p.announce = false
 	a.out.post(p.events, Confirmed{p.id, p.confirmed, p.grantedBytes})
@@ -161,7 +189,7 @@ func (a *address) confirm(p *producer) {
 
 func (a *address) finish(p *producer) {
 	for p.waiting.Len() > 0 {
-		costBytes := p.waiting.Pop().CostBytes()
+		costBytes := p.waiting.Pop().costBytes
 		a.spent.CreditBytes += costBytes
 		p.doneBytes += costBytes
 	}
@@ -178,7 +206,9 @@ func (a *address) finish(p *producer) {
 	p.closed = true
 	p.endRecall()
 	p.watch.Cancel()
+	a.dropUpload(p)
 	delete(a.producers, p.producerLink)
+	a.inOrder.Remove(p.key)
 	if p.oneQueue != nil {
 		a.narrow--
 	}

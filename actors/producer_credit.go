@@ -103,10 +103,11 @@ func (a *address) renew(p *producer, progress bool) {
 		return
 	}
 	switch {
-	case p.needBytes > a.memoryLimitBytes:
+	case a.held != nil:
+	case p.needBytes > a.sizes.largestCostBytes:
 		if p.isIdle() {
-			a.close(p, fault.New(fault.TooLarge, "a message needs %d bytes of memory, and the broker's limit is %d; split it or raise --memory-limit",
-				p.needBytes, a.memoryLimitBytes))
+			a.close(p, fault.New(fault.TooLarge, "a message needs %d bytes of memory, and the broker has %d for one; split it or raise --memory-limit",
+				p.needBytes, a.sizes.largestCostBytes))
 		}
 	case p.needBytes > 0 && p.windowAllows(), p.needBytes == 0 && progress && p.roomBytes() >= p.sizeBytes/4:
 		a.ask(p)

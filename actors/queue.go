@@ -1,27 +1,37 @@
 package actors
 
 import (
+	"errors"
+	"sync/atomic"
+
 	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
 )
 
-// queueInfo is what never changes about a queue.
+// queueInfo is what other actors may know of a queue. Only pinnedBytes ever changes.
 type queueInfo struct {
 	name string // empty for a subscription that ends with its consumer
 	// address is the name, or the pattern, that it is bound to.
 	address    string
 	filter     *filter.Filter // picks what the address sends it
 	id         journal.Holder // 0 unless it is durable
-	journalled bool           // its durable messages are kept in the journal
+	journalled bool           // its durable messages outlast a restart
+	holder     journal.Holder // id, or else one that is good for this run
 	ref        *supervision.Ref
+
+	// pinnedBytes is about how much it holds that is not on disk.
+	pinnedBytes atomic.Int64
 }
 
 func (q *queueInfo) isSubscription() bool { return q.name != q.address }
 
 // retire has an address or a queue drop what it holds and stop.
-type retire struct{}
+type retire struct {
+	// replyTo, if set, gets a queue's [Done].
+	replyTo supervision.Recipient
+}
 
 // resume gives a queue another turn.
 type resume struct{}
@@ -34,11 +44,22 @@ type queueHome struct {
 	*services
 	info  *queueInfo
 	store store
-	// recovered is the lease that start-up has applied to the store.
-	recovered leased
-	retired   bool
+	ledger
+	unpassed paging.Index[*unpassed] // by the key of the attachment
+	attached uint64                  // the last such key
+	purges   []*purge
+	retired  *retire
+
 	// inHand is the place of the message that the logic is working on, or 0.
 	inHand uint64
+	// storing is set while the store is changing, and so stays set if that fails.
+	storing bool
+	broken  error
+}
+
+func (s *services) newQueueHome(info *queueInfo) *queueHome {
+	info.journalled = info.id != 0 && !s.volatile
+	return &queueHome{services: s, info: info, store: store{services: s, info: info}}
 }
 
 func (h *queueHome) spec() supervision.Spec {
@@ -53,42 +74,81 @@ func (h *queueHome) spec() supervision.Spec {
 	}
 }
 
-// discard lets go of a batch that was on its way when the queue retired.
+// discard lets go of what was on its way when the queue stopped.
 func (h *queueHome) discard(message any) {
-	if synced, ok := message.(journal.Synced); ok {
-		message = synced.Token
-	}
-	if b, ok := message.(*batch); ok {
+	switch m := message.(type) {
+	case journal.Synced:
+		h.discard(m.Token)
+	case journal.Declined:
+		h.discard(m.Token)
+	case *purge:
+		m.replyTo.Post(Done{Err: errShuttingDown})
+	case *batch:
 		var freedBytes int64
-		for _, m := range b.messages {
-			freedBytes += letGo(m)
+		for _, m := range m.messages {
+			freedBytes += h.letGo(m) + entryBytes
 		}
 		h.budget.Post(paging.Free{Bytes: freedBytes})
 	}
 }
 
 // A queue shares its messages among its consumers. The store has the messages;
-// all else is an index over it, which each incarnation builds anew, and each
-// part has its file.
+// all else is a bounded index over it, which each incarnation builds anew as it
+// goes, and each part has its file.
 type queue struct {
 	*queueHome
 	filing
+	lastValues
 	schedule
 	views
 	roster
 	groups
 	departures
 	writer
-	quotas  quotas
-	rebuild *rebuild // nil once the store can be trusted
+	quotas quotas
 
 	subject subject
 	// unfinished says that a chore has used up its share of this turn.
 	unfinished bool
-	out        outbox
+	// owed says that a round of some chore has kept consumers waiting, so they come before the next.
+	owed bool
+	out  outbox
 }
 
 func (q *queue) Receive(ctx *supervision.Context, message any) {
+	switch m := message.(type) {
+	case *instructions:
+		q.follow(ctx, m)
+	case supervision.Down:
+		q.detach(m.Tag.(*attachment), lastTag)
+	case supervision.Started:
+		q.start(ctx)
+	case *resolved:
+		q.onResolved(ctx, m)
+	case alarm:
+		q.onAlarm(m)
+	case departAgain:
+		q.waitingForRoom = false
+	case idleCheck:
+		// Until its writes are synced, a message may be on its way to a queue that this one keeps alive.
+		if q.synced == q.written && q.store.messages == 0 && ctx.Elapsed()-q.emptySince >= m.address.policy.deleteAfter {
+			q.out.post(q.directory, idle(m))
+		}
+	case forget:
+		q.quotas.forget(m.address)
+	case *purge:
+		m.through, q.purges = q.store.places, append(q.purges, m)
+	case retire:
+		q.retired = &m
+	case resume:
+	default:
+		q.storing = true
+		q.receiveForStore(ctx, message)
+		q.storing = false
+	}
+}
+
+func (q *queue) receiveForStore(ctx *supervision.Context, message any) {
 	switch m := message.(type) {
 	case *batch:
 		q.add(m, 0)
@@ -98,98 +158,155 @@ func (q *queue) Receive(ctx *supervision.Context, message any) {
 			q.add(token, m.First)
 		case *write:
 			q.onSynced(token)
+		case *save:
+			q.store.onSaved(token, m.First)
 		case *probe:
 			q.quotas.probed(token)
 		}
-	case *instructions:
-		q.follow(ctx, m)
-	case supervision.Down:
-		q.detach(m.Tag.(*attachment), lastTag)
-	case supervision.Started:
-		q.start(ctx)
-	case journal.ReplayBegun:
-		q.onReplayBegun(ctx, m)
-	case journal.Replayed:
-		q.onReplayed(ctx, m)
-	case *resolved:
-		q.onResolved(ctx, m)
-	case alarm:
-		q.onAlarm(m)
-	case idleCheck:
-		// Until its writes are synced, a message may be on its way to a queue that this one keeps alive.
-		if q.rebuild == nil && q.synced == q.written && q.store.entries.Len() == 0 && ctx.Elapsed()-q.emptySince >= m.address.policy.deleteAfter {
-			q.out.post(q.directory, idle(m))
+		q.store.seenBelow = max(q.store.seenBelow, m.First)
+	case journal.Declined:
+		q.discard(m.Token)
+	case journal.Fetched:
+		if q.broken = q.store.onFetched(m); q.broken != nil {
+			ctx.Fail(q.broken)
 		}
-	case forget:
-		q.quotas.forget(m.address)
-	case retire:
-		q.retired = true
-	case resume:
+	case journal.Nudge:
+		q.store.seenBelow, q.store.checkpointDue = max(q.store.seenBelow, m.Below), true
+	case journal.Survey:
+		q.store.survey = &survey{Survey: m}
+	case paging.Grant:
+		q.store.onGrant(m)
+	case paging.Shed:
+		q.store.shed, q.store.reportedBytes = &m, 0
 	}
+}
+
+var errStoreFailed = errors.New("its store has failed, so only the journal can be trusted")
+
+func (q *queue) start(ctx *supervision.Context) {
+	if q.storing { // Failing again and again takes the broker down.
+		ctx.Fail(errors.Join(errStoreFailed, q.broken))
+	}
+	q.emptySince = ctx.Elapsed()
+	q.store.reincarnate()
+	for _, u := range q.unpassed.All() {
+		q.pass(*u, lastTag)
+	}
+	q.unpassed = paging.Index[*unpassed]{}
+	if suspect, _ := q.store.get(q.inHand); suspect != nil {
+		suspect.strikes++
+		q.store.set(suspect, suspect.state)
+	}
+	q.inHand = 0
+	q.startKeys()
+	q.startFiling()
 }
 
 func (q *queue) Flush(ctx *supervision.Context) {
-	switch {
-	case q.rebuild != nil: // Even a retired one ends its replay, which pins the journal.
-		q.write(ctx)
-	case q.retired:
-		q.store.clear()
-		q.setAlarm(ctx, 0)
-		ctx.Stop()
-	default:
-		q.work(ctx)
+	if q.retired != nil {
+		q.end(ctx)
+		return
 	}
-	q.release()
-	if q.store.freedBytes != 0 {
-		q.out.post(q.budget, paging.Free{Bytes: q.store.freedBytes})
-		q.store.freedBytes = 0
-	}
-	q.out.flush()
-}
-
-func (q *queue) work(ctx *supervision.Context) {
+	s := &q.store
+	s.turn++
+	s.wants = emptied(s.wants)
 	q.unfinished, q.nowMillis = false, ctx.Now().UnixMilli()
-	q.file(ctx)
-	q.expireAll()
-	// Until both are done, the first message in line may be the wrong one.
-	behind := q.unfinished
-	if q.keepTime(ctx); !behind {
-		q.scan(ctx)
-		q.dispatch(ctx)
-	}
+	q.work(ctx)
 	ctx.WorkOn(nil)
 
-	// No rule runs from here on. A message that the journal lacks would be lost with the outbox.
+	// No rule runs from here on, so nothing is lost with the outbox.
+	q.storing = true
 	q.depart(ctx)
+	answer, surveying := s.pursueSurvey()
+	merging := s.merge()
+	s.tidy()
+	s.load(&q.out)
+	s.trim()
+	s.save(&q.out)
 	// The acks go first. Were a producer's next message to reach the disk
 	// before the ack that made room for it, a crash could break a hard limit.
-	q.write(ctx)
-	q.quotas.report(&q.store, &q.out)
+	q.write(ctx, answer)
+	q.quotas.report(s, &q.out)
 	q.noteEmptiness(ctx)
-	if q.unfinished {
+	q.setAlarm(ctx)
+	if q.unfinished || surveying || merging {
 		q.out.post(ctx.Self(), resume{})
 	}
+	s.report(&q.out)
+	q.release()
+	q.out.flush()
+	q.storing = false
 }
 
-// handle runs a rule on one message, so that a failure is counted against it.
-func (q *queue) handle(ctx *supervision.Context, place uint64, m *Message, rule func()) {
-	q.inHand = place
-	ctx.WorkOn(m)
-	rule()
-	q.inHand = 0
+// work runs the rules. Until the others are done, the first message in line may be the wrong one.
+func (q *queue) work(ctx *supervision.Context) {
+	inOrder := q.settleAll(ctx)
+	q.purge()
+	inOrder = q.applyKeys() && inOrder
+	inOrder = q.file(ctx) && inOrder
+	inOrder = q.keepTime(ctx) && inOrder
+	if !inOrder || len(q.purges) > 0 || len(q.condemned) > 0 {
+		return
+	}
+	q.scan(ctx)
+	if q.dispatch(ctx) && q.owed {
+		q.owed, q.unfinished = false, true
+	}
+	q.unfinished = q.unfinished || q.wantsScan()
 }
 
-// inJournal reports whether the journal keeps e for this queue.
-func (q *queue) inJournal(e *entry) bool { return q.info.journalled && e.id < unjournalledBit }
+func (q *queue) end(ctx *supervision.Context) {
+	done := Done{Messages: q.store.messages}
+	for _, u := range q.unpassed.All() {
+		q.pass(*u, lastTag)
+	}
+	q.store.clear()
+	q.store.report(&q.out)
+	q.out.post(q.budget, paging.CloseAccount{Account: q.store.account})
+	request := &journal.Append{Dismiss: q.info.holder, Lazy: true}
+	if q.info.id != 0 {
+		request.Entries = []journal.Entry{{Key: keyOf(leaseKey, q.info.id)}, {Key: keyOf(rootKey, q.info.id)}}
+	}
+	if replyTo := q.retired.replyTo; replyTo != nil {
+		request.Lazy, request.Notify = false, []supervision.Recipient{answering(replyTo, done)}
+	}
+	for _, job := range append(q.purged, q.purges...) {
+		request.Notify = append(request.Notify, answering(job.replyTo, Done{Messages: job.removed}))
+	}
+	q.out.post(q.journal, request)
+	q.stopAlarm()
+	q.out.flush()
+	ctx.Stop()
+}
+
+// answering posts answer to replyTo in place of whatever it gets.
+func answering(replyTo supervision.Recipient, answer any) supervision.Recipient {
+	return supervision.RecipientFunc(func(any) { replyTo.Post(answer) })
+}
+
+// mayHandle begins a rule on one message, so that a failure is counted against
+// it. It refuses one that has failed too often. Otherwise the caller clears inHand.
+func (q *queue) mayHandle(ctx *supervision.Context, e *entry) bool {
+	if e.strikes >= maxStrikes {
+		q.condemn(e)
+		return false
+	}
+	q.inHand = e.place
+	ctx.WorkOn(e.msg)
+	return true
+}
+
+// inJournal reports whether the journal keeps e for this queue over a restart.
+func (q *queue) inJournal(e *entry) bool { return q.info.journalled && e.durable() }
 
 // remove takes a message out for good.
-func (q *queue) remove(place uint64) {
-	e := q.store.remove(place)
-	if q.inJournal(&e) {
+func (q *queue) remove(e *entry) {
+	if q.inJournal(e) {
 		q.acked = append(q.acked, e.id)
 		// Recovery would count it among the lease's messages, in place of one that was delivered.
-		q.fenced = q.fenced || !e.claimed && e.msg.inTurn()
+		q.fenced = q.fenced || e.awaitsLease()
 	}
-	q.quotas.free(e.msg)
-	q.unfile(place, &e)
+	q.quotas.free(e.source, amount{1, e.sizeBytes})
+	q.forgetKey(e)
+	q.store.remove(e)
 }

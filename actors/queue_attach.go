@@ -55,20 +55,21 @@ type attachment struct {
 	key   uint64
 	watch *supervision.Watch
 	view  *view
-	owned *ownership // nil until it owns a group
+	owned *view // nil until it owns a group
 
 	credit       Credit
 	sentMessages uint64
 	sentBytes    int64
-	held         paging.Index[uint64] // places, by tag
+	held         heldSet
+	unpassed     unpassed
 
 	inRotation, gone bool
 	handover         *handover // this turn's
 }
 
-func (a *attachment) hasRoomFor(sizeBytes int64) bool {
-	return a.sentMessages < a.credit.LimitMessages &&
-		(a.sentBytes+sizeBytes <= a.credit.LimitBytes || a.sentBytes <= a.credit.TakenBytes)
+func (q *queue) hasRoomFor(a *attachment, e *entry) bool {
+	return a.sentMessages < a.credit.LimitMessages && a.unpassed.weightBytes < q.sizes.unpassedBytes &&
+		(a.sentBytes+e.sizeBytes <= a.credit.LimitBytes || a.sentBytes <= a.credit.TakenBytes)
 }
 
 // roster is the part of a queue that knows its consumers.
@@ -76,8 +77,10 @@ type roster struct {
 	attachments map[*supervision.Ref]*attachment
 	// takers are all but the browsers, in order of arrival.
 	takers     paging.Index[*attachment]
-	attached   uint64
 	exclusives []*attachment
+
+	settlings supervision.FIFO[settling]
+	returning int // those of them that put messages back
 }
 
 // mayReceive is false for all but one while there is an exclusive consumer.
@@ -94,17 +97,18 @@ func (q *queue) follow(ctx *supervision.Context, in *instructions) {
 		return // It was meant for an earlier incarnation; the consumer will hear of that.
 	}
 	for _, s := range in.settles {
-		q.settle(a, s.First, s.Last, s.Outcome)
+		q.settle(a, s)
 	}
 	if in.credit != nil {
 		a.credit = *in.credit
+		q.pass(&a.unpassed, a.credit.PassedTag)
 		q.enrol(a)
 	}
 	if in.detach {
 		q.detach(a, in.seen)
 	}
 	if in.confirm {
-		q.confirmations = append(q.confirmations, confirmation{in.tie, in.request, in.detach})
+		q.settlings.Push(settling{confirmation: &confirmation{in.tie, in.request, in.detach}})
 	}
 }
 
@@ -120,7 +124,7 @@ func (q *queue) enrol(a *attachment) {
 	}
 	q.activate(a.view)
 	if a.owned != nil {
-		a.owned.enrol(q, a)
+		q.enrolOwner(a)
 	}
 }
 
@@ -135,6 +139,7 @@ func (q *queue) attach(ctx *supervision.Context, t *tie) {
 	a := &attachment{tie: t, key: q.attached, sentMessages: t.sentMessages, sentBytes: t.sentBytes}
 	a.watch = ctx.Watch(t.consumer, a)
 	q.attachments[t.consumer] = a
+	q.unpassed.Add(a.key, &a.unpassed)
 	if q.join(a); t.wishes.browse {
 		return
 	}
@@ -153,8 +158,10 @@ func (q *queue) detach(a *attachment, seen uint64) {
 	q.takers.Remove(a.key)
 	q.leave(a)
 	q.disown(a)
-	q.settle(a, 0, seen, Failed)
-	q.settle(a, 0, lastTag, Released)
+	q.pass(&a.unpassed, lastTag)
+	q.unpassed.Remove(a.key)
+	q.settle(a, Settle{Last: seen, Outcome: Failed})
+	q.settle(a, Settle{Last: lastTag, Outcome: Released})
 	if i := slices.Index(q.exclusives, a); i >= 0 {
 		if q.exclusives = slices.Delete(q.exclusives, i, i+1); i == 0 {
 			q.changeExclusive()
@@ -168,20 +175,5 @@ func (q *queue) changeExclusive() {
 	for _, a := range q.takers.All() {
 		q.disown(*a)
 		q.enrol(*a)
-	}
-}
-
-func (q *queue) settle(a *attachment, first, last uint64, outcome Outcome) {
-	for tag, held := a.held.Seek(first); held != nil && tag <= last; tag, held = a.held.Seek(tag) {
-		place, _ := a.held.Remove(tag)
-		if outcome == Accepted {
-			q.remove(place)
-			continue
-		}
-		e := q.store.entries.Get(place)
-		if outcome == Failed {
-			e.fail()
-		}
-		q.putBack(a, place, e)
 	}
 }

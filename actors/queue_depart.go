@@ -2,6 +2,7 @@ package actors
 
 import (
 	"slices"
+	"time"
 
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/supervision"
@@ -10,17 +11,27 @@ import (
 // DeadLetterQueue takes the messages that keep crashing their own.
 const DeadLetterQueue = "DLQ"
 
-// maxStrikes is how often a queue may fail on one message before it sets it aside.
-const maxStrikes = 3
+const (
+	// maxStrikes is how often a queue may fail on one message before it sets it aside.
+	maxStrikes = 3
+	// roomRetry is how often a queue looks whether the disk has room for moves again.
+	roomRetry = time.Second
+)
+
+// departAgain wakes a queue whose moves are waiting for room on the disk.
+type departAgain struct{}
 
 // departures is the part of a queue that moves messages to other queues,
 // without looking into them. No limit there holds them back.
 type departures struct {
 	exits []*exit
-	// condemned is the place of a message that keeps crashing the queue, or 0.
-	// All waits until it is gone: were the next to crash the queue first, a row
+	// No message before departFrom is leaving. It is 0 if none is.
+	departFrom     uint64
+	waitingForRoom bool
+	// condemned are the places of messages that keep crashing the queue. All
+	// waits until they are gone: were the next to crash the queue first, a row
 	// of them would escalate.
-	condemned uint64
+	condemned []uint64
 }
 
 // An exit is the way to one other queue.
@@ -28,27 +39,32 @@ type exit struct {
 	name     string
 	resolved bool
 	to       *queueInfo // nil if the name cannot be had
-	places   supervision.FIFO[uint64]
+	use      *use
 }
 
-func (q *queue) sendAway(name string, place uint64, e *entry) {
+func (q *queue) sendAway(e *entry) {
+	if q.store.set(e, leaving); q.departFrom == 0 || e.place < q.departFrom {
+		q.departFrom = e.place
+	}
+}
+
+func (q *queue) condemn(e *entry) {
+	q.store.set(e, leaving)
+	q.condemned = append(q.condemned, e.place)
+}
+
+func (q *queue) exitTo(name string) *exit {
 	i := slices.IndexFunc(q.exits, func(x *exit) bool { return x.name == name })
 	if i < 0 {
 		i, q.exits = len(q.exits), append(q.exits, &exit{name: name})
 		q.out.post(q.directory, resolve{destination: name, role: moverRole, replyTo: q.info.ref, tag: q.exits[i]})
 	}
-	e.state = leaving
-	q.exits[i].places.Push(place)
-}
-
-func (q *queue) condemn(place uint64, e *entry) {
-	q.condemned = place
-	q.sendAway(DeadLetterQueue, place, e)
+	return q.exits[i]
 }
 
 func (q *queue) onResolved(ctx *supervision.Context, r *resolved) {
 	x := r.tag.(*exit)
-	if x.resolved = true; r.err == nil && r.queue != q.info && !r.queue.isSubscription() {
+	if x.resolved, x.use = true, r.use; r.err == nil && r.queue != q.info && !r.queue.isSubscription() {
 		x.to = r.queue
 	} else {
 		// They stay stored, and are tried again when the broker next starts.
@@ -57,44 +73,102 @@ func (q *queue) onResolved(ctx *supervision.Context, r *resolved) {
 }
 
 func (q *queue) depart(ctx *supervision.Context) {
-	for _, x := range q.exits {
-		for x.resolved && x.places.Len() > 0 {
-			place := x.places.Pop()
-			e := *q.store.entries.Get(place)
-			if place == q.condemned {
-				ctx.Log().Error("setting aside a message that keeps crashing its queue", "queue", ctx.Self().Name(), "id", e.id, "to", x.name)
-				ctx.Recovered()
-				q.condemned, q.unfinished = 0, true
-			}
-			if x.to != nil {
-				q.move(e, x.to)
-				q.remove(place)
-			}
+	s := &q.store
+	for len(q.condemned) > 0 {
+		e, known := s.get(q.condemned[0])
+		if !known || e != nil && !q.leaveFor(DeadLetterQueue, e) {
+			return
 		}
+		if e != nil {
+			ctx.Log().Error("setting aside a message that keeps crashing its queue", "queue", ctx.Self().Name(), "id", e.id, "to", DeadLetterQueue)
+		}
+		ctx.Recovered()
+		q.condemned, q.unfinished = q.condemned[1:], true
+	}
+	switch {
+	case q.departFrom == 0:
+		q.closeExits()
+	case q.waitingForRoom:
+	case q.diskShort.Load(): // A move writes before it frees.
+		q.waitingForRoom = true
+		ctx.After(roomRetry, departAgain{})
+	default:
+		q.departExpired()
 	}
 }
 
+func (q *queue) departExpired() {
+	s := &q.store
+	worth := func(p *page) bool { return p.has(hasLeaving) }
+	isLeaving := func(e *entry) bool { return e.state == leaving }
+	work := 2 * workPerTurn
+	done := s.walk(&q.departFrom, s.places, worth, func(e *entry) bool {
+		if work--; work < 0 || !isLeaving(e) {
+			return work >= 0
+		}
+		if e.msg == nil {
+			s.wantBodies(e.place, s.places, worth, isLeaving)
+		}
+		return q.leaveFor(e.source.expiryAddress, e)
+	})
+	if q.unfinished = q.unfinished || work < 0; done {
+		q.departFrom = 0
+	}
+}
+
+// leaveFor reports false if e has to wait for its exit, or to be read.
+func (q *queue) leaveFor(name string, e *entry) bool {
+	switch x := q.exitTo(name); {
+	case !x.resolved:
+		return false
+	case x.to == nil:
+		q.store.set(e, withheld)
+	case !q.store.useBody(e):
+		return false
+	default:
+		q.move(e, x.to)
+		q.remove(e)
+	}
+	return true
+}
+
+// closeExits lets the queues that messages have moved to be deleted, once those have arrived.
+func (q *queue) closeExits() {
+	if len(q.exits) == 0 || q.synced < q.written || q.mustWrite {
+		return
+	}
+	q.exits = slices.DeleteFunc(q.exits, func(x *exit) bool {
+		if x.to != nil {
+			q.out.post(q.directory, x.use)
+		}
+		return x.to != nil
+	})
+}
+
 // move gives to a message like e's, but free of its times and keys. One record
-// both adds it there and removes it here.
-func (q *queue) move(e entry, to *queueInfo) {
+// both adds it there and removes it here. A long body stays where it is.
+func (q *queue) move(e *entry, to *queueInfo) {
 	old := e.msg
 	m := &Message{
 		Head: old.Head, Body: old.Body, Format: old.Format, Durable: old.Durable, Urgency: old.Urgency,
-		Address: old.Address, Topic: old.Topic, TimeMillis: old.TimeMillis,
+		LongBytes: old.LongBytes, Address: old.Address, Topic: old.Topic, TimeMillis: old.TimeMillis, parts: old.parts,
 	}
 	q.store.freedBytes -= hold(m, 1)
-	b := &batch{messages: []*Message{m}, journalled: m.Durable && to.journalled, firstID: q.ids.take(1)}
-	if !b.journalled {
+	b := &batch{messages: []*Message{m}, firstID: q.ids.take(1)}
+	switch {
+	case m.Durable && to.journalled:
+		b.kept = journalled
+	case e.record != 0:
+		b.kept = spilled
+	default:
+		q.pin(m, 1)
 		q.out.post(to.ref, b)
 		return
 	}
 	var from origin
-	if q.inJournal(&e) {
+	if q.inJournal(e) && b.kept == journalled {
 		from = origin{q.info.id, e.id}
 	}
-	holders := []journal.Holder{to.id}
-	q.out.post(q.journal, &journal.Append{
-		Records: encodeMessages(b.messages, encodeRouting(holders, m.Address), b.firstID, from),
-		Holders: holders, Notify: []supervision.Recipient{to.ref}, Token: b,
-	})
+	q.out.post(q.journal, newRoute([]*queueInfo{to}, m.Address, nil).appendOf(b, from))
+	q.mustWrite = true
 }

@@ -18,81 +18,96 @@ type handover struct {
 }
 
 // dispatch deals messages: to the views by priority and in turn, and within a
-// view round-robin to the consumers that have room.
-func (q *queue) dispatch(ctx *supervision.Context) {
-	for work := workPerTurn; len(q.active) > 0 && q.condemned == 0; work-- {
+// view round-robin to the consumers that have room. It reports false if a read
+// has kept it from dealing any.
+func (q *queue) dispatch(ctx *supervision.Context) bool {
+	waiting := q.deal(ctx)
+	q.readAheadFor(waiting)
+	scanning := slices.ContainsFunc(q.unfiltered, func(v *view) bool { return v.hungry && v.ranks.len() == 0 && v.cursor != endRank })
+	return len(q.served) > 0 || waiting == nil && !scanning
+}
+
+// deal returns the view whose first message has to be read, if that is what stopped it.
+func (q *queue) deal(ctx *supervision.Context) (waiting *view) {
+	for work := workPerTurn; len(q.active) > 0 && len(q.condemned) == 0; work-- {
 		if work == 0 {
 			q.unfinished = true
-			return
+			return nil
 		}
 		v := q.active[0]
-		if v.ranks.len() == 0 || v.rotation.Len() == 0 {
+		if v.rotation.Len() == 0 {
 			q.rest(v)
 			continue
 		}
-		place := v.ranks.first().place()
-		e := q.store.entries.Get(place)
-		if !v.offers(e) {
-			v.ranks.pop()
+		e, known := q.head(v)
+		switch {
+		case !known:
+			return v
+		case e == nil:
+			q.rest(v)
 			continue
+		case q.ranked > 0 && rankOf(e) >= q.yieldsFrom(v):
+			return nil
 		}
 		a := *v.rotation.At(0)
-		if v != a.view && q.hasMoreUrgent(a.view, e.msg) {
-			place = a.view.ranks.first().place()
-			v, e = a.view, q.store.entries.Get(place)
+		if v.owner != nil {
+			urgent, known := q.moreUrgent(a.view, e)
+			if !known {
+				return a.view
+			}
+			if urgent != nil {
+				v, e = a.view, urgent
+			}
 		}
-		switch {
-		case !q.mayReceive(a) || !a.hasRoomFor(e.msg.SizeBytes()):
-			if q.active[0].rotation.Pop(); q.active[0] == a.view {
+		switch shared := q.active[0] == a.view; {
+		case !q.mayReceive(a) || !q.hasRoomFor(a, e) || shared && a.owned != nil && a.owned.cursor != endRank:
+			if q.active[0].rotation.Pop(); shared {
 				a.inRotation = false
 			}
+		case v.browser == nil && v.owner == nil && e.more().group != "":
+			q.take(v)
+			q.passToOwner(v, a, e)
+		case !q.store.useBody(e):
+			return v
 		case v.browser != nil:
-			v.ranks.pop()
+			q.take(v)
 			q.deliver(a, v, e)
-		case v.wants == ready && e.msg.group() != "":
-			v.ranks.pop()
-			q.handle(ctx, place, e.msg, func() { q.passToOwner(v, a, place, e) })
-		case !q.claim(place, e):
-			return
-		default:
-			v.ranks.pop()
-			q.handle(ctx, place, e.msg, func() { q.deliver(a, v, e) })
-			e.state = handed
-			a.held.Add(a.sentMessages, place)
+		case !q.claim(e):
+			return nil
+		case q.mayHandle(ctx, e):
+			q.take(v)
+			q.deliver(a, v, e)
+			q.inHand = 0
+			q.store.set(e, handed)
+			a.held.add(a.sentMessages, e.place)
+			if g := q.groupOf(e); g != nil {
+				g.held++
+			}
 			q.rotate(v)
 		}
 	}
+	return nil
 }
 
-// hasMoreUrgent reports whether the shared view v starts with a message that
-// should pass m, which waits for one of its members as its group's owner.
-func (q *queue) hasMoreUrgent(v *view, m *Message) bool {
-	for ; v.scanned && v.ranks.len() > 0; v.ranks.pop() {
-		if e := q.store.entries.Get(v.ranks.first().place()); v.offers(e) {
-			return e.msg.Urgency > m.Urgency && !slices.ContainsFunc(q.active, func(other *view) bool { return other.priority > v.priority })
-		}
+// moreUrgent returns the first message of the shared view v, if that should pass
+// e, which waits for one of its members as its group's owner.
+func (q *queue) moreUrgent(v *view, e *entry) (_ *entry, known bool) {
+	if v.ranks.len() == 0 || v.ranks.first().lane() >= e.lane() ||
+		slices.ContainsFunc(q.active, func(other *view) bool { return other.priority > v.priority }) {
+		return nil, true
 	}
-	return false
-}
-
-// passToOwner makes a, whose turn it is in v, the owner of a group that has none.
-func (q *queue) passToOwner(v *view, a *attachment, place uint64, e *entry) {
-	owner := q.claimGroup(a, e.msg)
-	if owner == a {
-		q.rotate(v)
+	first, known := q.head(v)
+	if first != nil && first.lane() < e.lane() {
+		return first, true
 	}
-	if owner.view == v {
-		q.assign(owner, place, e)
-	} else {
-		q.leaveTo(owner, place)
-	}
+	return nil, known
 }
 
 // rest takes the first of the active views off them.
 func (q *queue) rest(v *view) {
 	v.active = false
 	heap.Pop(&q.active)
-	if v.browser != nil && v.ranks.len() == 0 {
+	if v.browser != nil && v.ranks.len() == 0 && v.cursor == endRank {
 		q.handoverFor(v.browser, 0).last = true
 		v.browser = nil
 	}
@@ -119,9 +134,12 @@ func (q *queue) deliver(a *attachment, v *view, e *entry) {
 		h = q.handoverFor(a, min(share, a.credit.LimitMessages-a.sentMessages, workPerTurn))
 	}
 	a.sentMessages++
-	a.sentBytes += e.msg.SizeBytes()
+	a.sentBytes += e.sizeBytes
 	h.items = append(h.items, Delivery{Message: e.msg, ID: e.id, Failures: uint32(e.failures)})
-	h.sizeBytes += e.msg.SizeBytes()
+	h.sizeBytes += e.sizeBytes
+	if e.record != 0 {
+		q.lend(a, q.store.takeBody(q.store.pageOf(e.place), e))
+	}
 }
 
 func (q *queue) handoverFor(a *attachment, expected uint64) *handover {

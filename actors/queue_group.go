@@ -1,109 +1,126 @@
 package actors
 
-import "slices"
+import "maps"
 
 // rememberedGroups is how many groups a queue knows before it forgets those
-// that have no message in it.
+// whose owners have no message of them, held or waiting.
 const rememberedGroups = 1 << 16
 
 // groups is the part of a queue that keeps each group with one consumer.
 //
 // A group's message leaves the shared views for its owner's own, and waits
-// there if the owner has no room. So a stalled group holds up no other.
+// there if the owner has no room. So a stalled group holds up no other. An
+// owner takes on no group while its view has a backlog, which bounds the table.
 type groups struct {
-	owners   map[string]*attachment
+	owners   map[string]*group
 	forgetAt int
+	// passedFrom is the first message that a view has left to an owner with another view, if strayed.
+	passedFrom rank
+	strayed    bool
 }
 
-// An ownership is the messages that only one consumer may have.
-type ownership struct {
-	view
-	// passed are those that other views have passed over, and get again when it leaves.
-	passed []uint64
+type group struct {
+	owner *attachment
+	held  int
+	last  rank // the highest that was passed to the owner
 }
 
-func (o *ownership) enrol(q *queue, a *attachment) {
-	if o.rotation.Len() == 0 {
-		o.rotation.Push(a)
+// groupOf returns nil for a message whose group, if it has one, is free.
+func (q *queue) groupOf(e *entry) *group {
+	if e.extra == nil || e.extra.group == "" {
+		return nil
 	}
-	q.activate(&o.view)
-}
-
-// ownerOf returns nil for a message whose group, if it has one, is free.
-func (q *queue) ownerOf(m *Message) *attachment {
-	if group := m.group(); group != "" {
-		if owner := q.owners[group]; owner != nil && !owner.gone {
-			return owner
-		}
+	if g := q.owners[e.extra.group]; g != nil && !g.owner.gone {
+		return g
 	}
 	return nil
 }
 
-// claimGroup returns the owner of m's group, which becomes a if there is none.
-func (q *queue) claimGroup(a *attachment, m *Message) *attachment {
-	if owner := q.ownerOf(m); owner != nil {
-		return owner
+func (q *queue) ownerOf(e *entry) *attachment {
+	if g := q.groupOf(e); g != nil {
+		return g.owner
 	}
-	if q.owners == nil || len(q.owners) >= max(q.forgetAt, rememberedGroups) {
-		q.forgetIdleGroups()
+	return nil
+}
+
+// passToOwner makes a, whose turn it is in v, the owner of a group that has none.
+func (q *queue) passToOwner(v *view, a *attachment, e *entry) {
+	v.passed = true
+	g := q.groupOf(e)
+	if g == nil {
+		if q.owners == nil || len(q.owners) >= max(q.forgetAt, rememberedGroups) {
+			q.forgetIdleGroups()
+		}
+		g = &group{owner: a}
+		q.owners[e.extra.group] = g
 	}
-	q.owners[m.group()] = a
-	return a
+	if g.owner == a {
+		q.rotate(v)
+	}
+	// Only the owner's view may assign it, since only that one meets its group in order.
+	if g.owner.view == v {
+		q.assign(g, e)
+	} else if r := rankOf(e); !q.strayed || r < q.passedFrom {
+		q.passedFrom, q.strayed = r, true
+	}
 }
 
 func (q *queue) forgetIdleGroups() {
-	busy := map[string]*attachment{}
-	if q.owners != nil {
-		for _, e := range q.store.entries.All() {
-			if owner := q.ownerOf(e.msg); owner != nil {
-				busy[e.msg.group()] = owner
-			}
-		}
-	}
-	// The next time is far enough off to pay for this look at every message.
-	q.owners, q.forgetAt = busy, len(busy)+max(len(busy), q.store.entries.Len()/4)
+	busy := map[string]*group{}
+	maps.Copy(busy, q.owners)
+	maps.DeleteFunc(busy, func(_ string, g *group) bool { return g.owner.gone || g.held == 0 && g.last < g.owner.waitsFrom() })
+	q.owners, q.forgetAt = busy, 2*len(busy)
+	q.reoffer(endRank)
 }
 
-func (a *attachment) ownership() *ownership {
+// waitsFrom is at or before the first message that waits for a as the owner of its group.
+func (a *attachment) waitsFrom() rank {
+	switch {
+	case a.owned == nil:
+		return endRank
+	case a.owned.ranks.len() > 0:
+		return a.owned.ranks.first()
+	}
+	return a.owned.cursor
+}
+
+func (q *queue) assign(g *group, e *entry) {
+	a, r := g.owner, rankOf(e)
 	if a.owned == nil {
-		a.owned = &ownership{view: view{viewKey: a.view.viewKey, wants: assigned, scanned: true}}
+		a.owned = &view{viewKey: a.view.viewKey, filter: a.view.filter, owner: a, cursor: endRank, lastPlace: lastTag}
 	}
-	return a.owned
+	g.last, a.owned.lastRank = max(g.last, r), max(a.owned.lastRank, r)
+	q.show(a.owned, r)
+	q.enrolOwner(a)
 }
 
-func (q *queue) assign(owner *attachment, place uint64, e *entry) {
-	o := owner.ownership()
-	e.state = assigned
-	q.show(&o.view, rankOf(place, e.msg))
-	o.enrol(q, owner)
-}
-
-// leaveTo notes a message that a view other than the owner's has met. Only the
-// owner's may assign it, since only that one meets its group in order.
-func (q *queue) leaveTo(owner *attachment, place uint64) {
-	o := owner.ownership()
-	if o.passed = append(o.passed, place); mostlyStale(len(o.passed), q.store.entries.Len()) {
-		slices.Sort(o.passed)
-		o.passed = slices.DeleteFunc(slices.Compact(o.passed), func(place uint64) bool { return q.store.entries.Get(place) == nil })
+func (q *queue) enrolOwner(a *attachment) {
+	if a.owned.rotation.Len() == 0 {
+		a.owned.rotation.Push(a)
 	}
+	q.activate(a.owned)
 }
 
 // disown gives all that waits for a back to the shared views.
 func (q *queue) disown(a *attachment) {
-	o := a.owned
-	if o == nil {
+	q.reoffer(a.waitsFrom())
+	if a.owned != nil {
+		a.owned.close()
+		a.owned = nil
+	}
+}
+
+// reoffer has the views that have passed messages to owners look again, from r or the first stray on.
+func (q *queue) reoffer(r rank) {
+	if q.strayed {
+		r, q.strayed = min(r, q.passedFrom), false
+	}
+	if r == endRank {
 		return
 	}
-	a.owned = nil
-	for _, place := range o.passed {
-		if e := q.store.entries.Get(place); e != nil && e.state == ready {
-			q.makeReady(place, e)
-		}
-	}
-	for o.ranks.len() > 0 {
-		place := o.ranks.pop().place()
-		if e := q.store.entries.Get(place); o.offers(e) {
-			q.makeReady(place, e)
+	for _, v := range q.listed {
+		if v.passed {
+			q.rewind(v, r)
 		}
 	}
 }

@@ -1,20 +1,29 @@
 package actors
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/troupemq/troupe/supervision"
 )
 
-// longestAlarm bounds how late a jump of the calendar is noticed.
-const longestAlarm = time.Minute
+const (
+	// longestAlarm bounds how late a jump of the calendar is noticed.
+	longestAlarm = time.Minute
+	// patientPages is how many pages of a round consumers wait for.
+	patientPages = 16
+)
 
 // schedule is the part of a queue that acts on times: it makes messages ready
 // when they are due, and expires them whether or not anybody is reading.
+//
+// Each page knows its earliest time. Those whose time has come are swept in
+// rounds, in order of place.
 type schedule struct {
 	nowMillis int64
-	// Both are keyed by timeKey.
-	due, expiring keyHeap
+	overdue   []*page // the rest of this round
+	swept     int     // in this round
 
 	timer       supervision.Timer
 	alarmMillis int64 // what timer is for
@@ -23,105 +32,108 @@ type schedule struct {
 
 type alarm uint64
 
-func timeKey(millis int64) uint64 { return uint64(millis) + 1<<63 }
-func millisOf(key uint64) int64   { return int64(key - 1<<63) }
-
-// enterTimes reports whether the message has to wait.
-func (q *queue) enterTimes(place uint64, e *entry) bool {
-	q.watchExpiry(place, e)
-	// Its time was cut to the millisecond, and it must not come early.
-	dueMillis := e.msg.TimeMillis + e.msg.Rules.DelayMillis + 1
-	if e.msg.Rules.DelayMillis == 0 || dueMillis <= q.nowMillis {
-		return false
+// keepTime reports whether consumers may go ahead.
+func (q *queue) keepTime(ctx *supervision.Context) bool {
+	if len(q.overdue) == 0 && (q.owed || !q.beginRound()) {
+		return true
 	}
-	e.state = scheduled
-	q.enter(&q.due, dueMillis, place)
+	for work := 4 * workPerTurn; len(q.overdue) > 0; q.overdue, q.swept = q.overdue[1:], q.swept+1 {
+		p := q.overdue[0]
+		if p.dropped || p.held.messages == 0 {
+			continue
+		}
+		if work < 0 || !q.store.use(p) || !q.sweep(ctx, p) {
+			q.wantOverdue()
+			q.unfinished = q.unfinished || work < 0
+			return q.swept >= patientPages
+		}
+		work -= len(p.entries)
+	}
+	q.overdue, q.owed = nil, true
 	return true
 }
 
-func (q *queue) watchExpiry(place uint64, e *entry) {
-	if millis := e.msg.expiresMillis(); millis != 0 {
-		q.enter(&q.expiring, millis, place)
-	}
-}
-
-func (q *queue) enter(h *keyHeap, millis int64, place uint64) {
-	h.push(keyed{timeKey(millis), place})
-	if !mostlyStale(len(*h), q.store.entries.Len()) {
-		return
-	}
-	var kept keyHeap
-	for len(*h) > 0 {
-		if item := h.pop(); q.store.entries.Get(item.place) != nil && (len(kept) == 0 || kept[len(kept)-1] != item) {
-			kept = append(kept, item)
+func (q *queue) beginRound() bool {
+	s := &q.store
+	for len(s.wakes) > 0 && s.wakes[0].millis <= q.nowMillis {
+		if p := s.pageOf(s.wakes.pop().place); p != nil && p.wakeMillis != 0 && p.wakeMillis <= q.nowMillis {
+			q.overdue = append(q.overdue, p)
 		}
 	}
-	*h = kept
+	slices.SortFunc(q.overdue, func(a, b *page) int { return cmp.Compare(a.first, b.first) })
+	q.overdue, q.swept = slices.Compact(q.overdue), 0
+	return len(q.overdue) > 0
 }
 
-func (q *queue) expireAll() {
-	q.takeDue(&q.expiring, func(place uint64, e *entry) {
-		if e.waits() { // One that a consumer holds is looked at again if it comes back.
-			q.expire(place, e)
-		}
-	})
-}
-
-// keepTime makes ready what is due, and sets the alarm for what is next.
-func (q *queue) keepTime(ctx *supervision.Context) {
-	q.takeDue(&q.due, func(place uint64, e *entry) {
-		if e.state == scheduled {
-			q.handle(ctx, place, e.msg, func() { q.makeReady(place, e) })
-		}
-	})
-	var next int64
-	for _, h := range [...]keyHeap{q.expiring, q.due} {
-		if len(h) > 0 && (next == 0 || millisOf(h[0].key) < next) {
-			next = millisOf(h[0].key)
-		}
-	}
-	if next != 0 && (q.timer == nil || next < q.alarmMillis) {
-		q.setAlarm(ctx, next)
-	}
-}
-
-func (q *queue) takeDue(h *keyHeap, act func(place uint64, e *entry)) {
-	for work := workPerTurn; len(*h) > 0 && (*h)[0].key <= timeKey(q.nowMillis); work-- {
-		if work == 0 {
-			q.unfinished = true
+func (q *queue) wantOverdue() {
+	roomBytes := q.sizes.readAheadBytes / 4
+	for _, p := range q.overdue {
+		if roomBytes -= p.costBytes + entryBytes; roomBytes < 0 {
 			return
 		}
-		place := h.pop().place
-		if e := q.store.entries.Get(place); e != nil {
-			act(place, e)
+		if !p.dropped && p.held.messages > 0 {
+			q.store.use(p)
 		}
 	}
 }
 
-// setAlarm replaces the timer. With 0 there is none.
-func (q *queue) setAlarm(ctx *supervision.Context, millis int64) {
+// sweep reports false if a message has to be read first.
+func (q *queue) sweep(ctx *supervision.Context, p *page) bool {
+	isDue := func(e *entry) bool { return e.state == scheduled && e.extra.dueMillis <= q.nowMillis }
+	for i := range p.entries {
+		// One that a consumer holds is looked at again if it comes back.
+		e := &p.entries[i]
+		if e.waits() && !q.lapse(e) && isDue(e) && !q.makeReady(ctx, e) {
+			q.store.wantBodies(e.place, p.last, everyPage, isDue)
+			return false
+		}
+	}
+	p.wakeMillis = 0
+	q.store.summarize(p)
+	return true
+}
+
+// lapse disposes of a waiting message that has expired or been replaced, and reports whether it had.
+func (q *queue) lapse(e *entry) bool {
+	switch {
+	case e.replaced:
+		q.remove(e)
+	case !e.expired(q.nowMillis):
+		return false
+	case e.source.expiryAddress != "" && e.source.expiryAddress != q.info.name:
+		q.sendAway(e)
+	default:
+		q.remove(e)
+	}
+	return true
+}
+
+// setAlarm sees to it that the queue has a turn when the next page's time comes.
+func (q *queue) setAlarm(ctx *supervision.Context) {
+	if len(q.store.wakes) == 0 || len(q.overdue) > 0 || q.owed {
+		return
+	}
+	millis := q.store.wakes[0].millis
+	switch {
+	case millis <= q.nowMillis:
+		q.unfinished = true
+	case q.timer == nil || millis < q.alarmMillis:
+		q.stopAlarm()
+		wait := time.Duration(min(millis-q.nowMillis, longestAlarm.Milliseconds())) * time.Millisecond
+		q.timer, q.alarmMillis = ctx.After(wait, alarm(q.alarms)), millis
+	}
+}
+
+func (q *queue) stopAlarm() {
 	if q.timer != nil {
 		q.timer.Stop()
 	}
-	if q.timer, q.alarmMillis = nil, millis; millis != 0 {
-		q.alarms++
-		wait := time.Duration(min(millis-q.nowMillis, longestAlarm.Milliseconds())) * time.Millisecond
-		q.timer = ctx.After(wait, alarm(q.alarms))
-	}
+	q.timer = nil
+	q.alarms++
 }
 
 func (q *queue) onAlarm(a alarm) {
 	if uint64(a) == q.alarms {
 		q.timer = nil
 	}
-}
-
-func (q *queue) expire(place uint64, e *entry) {
-	if e.counted {
-		if to := q.sources[e.msg.Address].expiryAddress; to != "" && to != q.info.name {
-			q.sendAway(to, place, e)
-			return
-		}
-	}
-	q.remove(place)
 }

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"container/heap"
+	"slices"
 
 	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/supervision"
@@ -10,22 +11,29 @@ import (
 // A view is the messages that some consumers may have, and those consumers.
 //
 // All with the same filter and priority share one. A message that becomes ready
-// is matched once against every filter, so no consumer ever searches for its next.
+// is matched once against every filter, so no consumer searches for its next.
 // A browser has a view of its own, and so has the owner of groups.
+//
+// A view lists only the first few thousand. Invariant: ranks has all of its
+// messages that rank before cursor. A scan moves the cursor on as they are taken.
 type view struct {
 	viewKey
 	filter *filter.Filter
 	ranks  rankSet
-	// wants is the state in which a message of ranks is still this view's.
-	wants state
+	cursor rank // endRank once it lists them all
+	// No scan need go beyond lastRank, or beyond lastPlace in any lane.
+	lastRank  rank
+	lastPlace uint64
 
 	// rotation holds the members that may have credit, so stalled ones cost nothing.
 	rotation supervision.FIFO[*attachment]
 	members  int
-	browser  *attachment
+	// At most one is set, in a view that is not shared.
+	browser, owner *attachment
 
-	scanned, active bool
-	served          uint64 // when it last delivered
+	active, hungry, riding bool
+	passed                 bool   // it has given up a message to the owner of its group
+	served, scanned        uint64 // when it last delivered, and last led a scan
 }
 
 type viewKey struct {
@@ -35,19 +43,17 @@ type viewKey struct {
 
 // views is the part of a queue that keeps them.
 type views struct {
-	// plain is always there, so that the usual consumer needs no scan.
-	plain   view
-	shared  map[viewKey]*view
-	filters filter.Index[*view] // those of shared
-	matched []*view             // scratch
+	shared map[viewKey]*view
+	// Each of shared is in listed, and in one of the other two.
+	listed, unfiltered []*view
+	filters            filter.Index[*view]
+	matched            []*view // scratch
+	ranked             int     // those of them that have a priority
 
 	active activeViews
 	turns  uint64
-
-	// New views learn of the backlog in passes, which they share.
-	unscanned, scanning []*view
-	scanFilters         filter.Index[*view]
-	scanAt, scanEnd     uint64
+	scanner
+	readAhead
 }
 
 // activeViews is a heap of the views that may be able to deliver, with the one
@@ -61,8 +67,8 @@ func (h *activeViews) Push(v any)   { *h = append(*h, v.(*view)) }
 func (h activeViews) Less(i, j int) bool {
 	a, b := h[i], h[j]
 	switch {
-	case a.wants != b.wants: // Owners first, or one of them would claim every group in a backlog.
-		return a.wants == assigned
+	case (a.owner == nil) != (b.owner == nil): // Owners first, or one of them would claim every group in a backlog.
+		return a.owner != nil
 	case a.priority != b.priority:
 		return a.priority > b.priority
 	}
@@ -77,7 +83,7 @@ func (h *activeViews) Pop() any {
 }
 
 func (q *queue) activate(v *view) {
-	if !v.active && v.scanned && (v.rotation.Len() > 0 && v.ranks.len() > 0 || v.browser != nil) {
+	if !v.active && (v.rotation.Len() > 0 && v.ranks.len() > 0 || v.browser != nil && v.ranks.len() == 0 && v.cursor == endRank) {
 		v.active = true
 		heap.Push(&q.active, v)
 	}
@@ -86,29 +92,33 @@ func (q *queue) activate(v *view) {
 func (q *queue) join(a *attachment) {
 	wishes := a.tie.wishes
 	key := viewKey{wishes.filter.String(), wishes.priority}
-	switch {
-	case wishes.browse:
-		a.view = &view{viewKey: key, filter: wishes.filter, wants: ready, browser: a}
-		q.unscanned = append(q.unscanned, a.view)
-	case key == viewKey{}:
-		a.view = &q.plain
-	case q.shared[key] != nil:
-		a.view = q.shared[key]
-	default:
-		a.view = &view{viewKey: key, filter: wishes.filter, wants: ready}
-		if q.shared == nil {
-			q.shared = map[viewKey]*view{}
-		}
-		q.shared[key] = a.view
-		q.filters.Add(wishes.filter, a.view)
-		q.unscanned = append(q.unscanned, a.view)
+	if a.view = q.shared[key]; a.view != nil && !wishes.browse {
+		a.view.members++
+		return
 	}
-	a.view.members++
+	v := &view{viewKey: key, filter: wishes.filter, members: 1, lastRank: endRank, lastPlace: lastTag}
+	a.view = v
+	if q.noteHunger(v); wishes.browse {
+		v.browser, v.lastPlace = a, q.store.places
+		return
+	}
+	if q.shared == nil {
+		q.shared = map[viewKey]*view{}
+	}
+	q.shared[key], q.listed = v, append(q.listed, v)
+	if v.priority != 0 {
+		q.ranked++
+	}
+	if v.filter == nil {
+		q.unfiltered = append(q.unfiltered, v)
+	} else {
+		q.filters.Add(v.filter, v)
+	}
 }
 
 func (q *queue) leave(a *attachment) {
 	v := a.view
-	if v.members--; v.members > 0 || v == &q.plain {
+	if v.members--; v.members > 0 {
 		// It drops out of the rotation when its turn comes, unless that is long in coming.
 		if mostlyStale(v.rotation.Len(), v.members) {
 			for range v.rotation.Len() {
@@ -119,73 +129,93 @@ func (q *queue) leave(a *attachment) {
 		}
 		return
 	}
-	if q.shared[v.viewKey] == v {
-		delete(q.shared, v.viewKey)
+	if v.close(); q.shared[v.viewKey] != v {
+		return
+	}
+	delete(q.shared, v.viewKey)
+	isThis := func(other *view) bool { return other == v }
+	if q.listed = slices.DeleteFunc(q.listed, isThis); v.priority != 0 {
+		q.ranked--
+	}
+	if v.filter == nil {
+		q.unfiltered = slices.DeleteFunc(q.unfiltered, isThis)
+	} else {
 		q.filters.Remove(v.filter, v)
 	}
-	v.ranks, v.browser = rankSet{}, nil
 }
 
-func (q *queue) makeReady(place uint64, e *entry) {
-	e.state = ready
-	r := rankOf(place, e.msg)
-	q.show(&q.plain, r)
-	if q.filters.Len() > 0 {
+func (v *view) close() { v.ranks, v.cursor, v.browser = rankSet{}, endRank, nil }
+
+// makeReady reports false if the filters need the message, and it has to be read first.
+func (q *queue) makeReady(ctx *supervision.Context, e *entry) bool {
+	filtered := q.filters.Len() > 0
+	if filtered && !q.store.useBody(e) {
+		return false
+	}
+	if !q.mayHandle(ctx, e) {
+		return true
+	}
+	q.store.set(e, ready)
+	r := rankOf(e)
+	for _, v := range q.unfiltered {
+		q.show(v, r)
+	}
+	if filtered {
 		q.matched = q.filters.Match(q.subject.of(e.msg), emptied(q.matched))
 		for _, v := range q.matched {
 			q.show(v, r)
 		}
 	}
+	q.inHand = 0
+	return true
+}
+
+// ranksPerView shares the room for ranks, within reason, among however many views there are.
+func (q *queue) ranksPerView() int {
+	return max(q.sizes.viewRanks/min(max(len(q.listed), 1), 32), 4)
 }
 
 func (q *queue) show(v *view, r rank) {
-	if v.ranks.add(r); mostlyStale(v.ranks.len(), q.store.entries.Len()) {
-		v.ranks.prune(func(r rank) bool { return v.offers(q.store.entries.Get(r.place())) })
+	if r >= v.cursor {
+		return
+	}
+	if v.ranks.add(r); v.ranks.len() > 4 && v.ranks.len() > q.ranksPerView() {
+		q.rewind(v, v.ranks.all()[q.ranksPerView()*3/4])
 	}
 	q.activate(v)
 }
 
-// offers reports whether e, which may be nil, is still there for v.
-func (v *view) offers(e *entry) bool {
-	return e != nil && (e.state == v.wants || v.browser != nil && e.state == assigned)
+// rewind has v forget what it knows from r on.
+func (q *queue) rewind(v *view, r rank) {
+	if r < v.cursor {
+		v.ranks.cut(r)
+		v.cursor = r
+		q.noteHunger(v)
+	}
 }
 
-// scan shows the backlog to new views. Each delivers only once it has seen all
-// of it, since the most urgent message may lie at the end.
-func (q *queue) scan(ctx *supervision.Context) {
-	if len(q.scanning) == 0 {
-		if len(q.unscanned) == 0 {
-			return
-		}
-		q.scanning, q.unscanned, q.scanAt, q.scanEnd = q.unscanned, nil, 0, q.filed
-		for _, v := range q.scanning {
-			q.scanFilters.Add(v.filter, v)
-		}
+// take removes the first of v's ranks.
+func (q *queue) take(v *view) {
+	if v.ranks.pop(); v.cursor != endRank {
+		q.noteHunger(v)
 	}
-	for range workPerTurn {
-		place, e := q.store.entries.Seek(q.scanAt)
-		if e == nil || place > q.scanEnd {
-			q.endScan()
-			return
-		}
-		if q.scanAt = place + 1; e.state != ready && e.state != assigned {
+}
+
+// head returns the first message that is still there for v, if it lists one.
+// It reports false if a page has to be read first.
+func (q *queue) head(v *view) (_ *entry, known bool) {
+	for ; v.ranks.len() > 0; q.take(v) {
+		r := v.ranks.first()
+		if p := q.store.pageOf(r.place()); p == nil || p.lanes&(1<<r.lane()) == 0 {
 			continue
 		}
-		q.handle(ctx, place, e.msg, func() { q.matched = q.scanFilters.Match(q.subject.of(e.msg), emptied(q.matched)) })
-		for _, v := range q.matched {
-			if v.members > 0 && v.offers(e) {
-				v.ranks.add(rankOf(place, e.msg))
-			}
+		e, known := q.store.get(r.place())
+		if !known {
+			return nil, false
+		}
+		if e != nil && e.state == ready && (e.extra == nil || !q.lapse(e)) && (v.owner == nil || q.ownerOf(e) == v.owner) {
+			return e, true
 		}
 	}
-	q.unfinished = true
-}
-
-func (q *queue) endScan() {
-	for _, v := range q.scanning {
-		v.scanned = true
-		q.activate(v)
-	}
-	q.scanning, q.scanFilters = nil, filter.Index[*view]{}
-	q.unfinished = q.unfinished || len(q.unscanned) > 0
+	return nil, true
 }

@@ -5,24 +5,31 @@ import (
 	"github.com/troupemq/troupe/supervision"
 )
 
-// writer is the part of a queue that keeps the journal up to date, and holds
-// back what consumers may not hear before it is.
-type writer struct {
+// ledger is what the journal knows of a queue's deliveries and acks, and has yet
+// to be told. It changes with the store, and like it outlives the incarnations.
+type ledger struct {
 	lease lease
 	// frontier is at or before the first message that the lease has yet to cover.
 	frontier uint64
 
-	// This turn's.
+	// For the next write.
 	acked, claimed []uint64
 	entries        []journal.Entry
-	confirmations  []confirmation
-	served         []*attachment
-	fenced         bool // no delivery may pass this turn's write
+	purged         []*purge
+	fenced         bool // no delivery may pass it
+	mustWrite      bool // even if it has nothing to say
 
 	// Counts of writes. Invariant: synced, fence <= written.
 	written, synced, fence uint64
-	dawdling               bool   // the last write is lazy
-	oldest                 uint64 // no journalled message has a place before it
+	dawdling               bool // the last write is lazy
+}
+
+// writer is the part of a queue that keeps the journal up to date, and holds
+// back what consumers may not hear before it is.
+type writer struct {
+	// This turn's.
+	confirmations []confirmation
+	served        []*attachment
 
 	handovers supervision.FIFO[*handover]
 	answers   []confirmation // those that are on disk
@@ -30,7 +37,6 @@ type writer struct {
 
 // A write is the token of one of a queue's appends.
 type write struct {
-	by            *queue
 	renewal       renewal
 	confirmations []confirmation
 }
@@ -38,71 +44,71 @@ type write struct {
 // claim sees to it that a crash will mark e redelivered, and reports whether it
 // may be dealt now. The lease covers a message whose turn has come. One that
 // passes others is named in a record, which its delivery waits for.
-func (q *queue) claim(place uint64, e *entry) bool {
+func (q *queue) claim(e *entry) bool {
 	switch {
 	case e.claimed || !q.inJournal(e):
-	case e.msg.inTurn() && (place == q.frontier || place == q.findFrontier()):
+	case e.inTurn() && (e.place == q.frontier || q.isFrontier(e.place)):
 		if !q.lease.take(e.id) {
 			return false
 		}
-		q.frontier = place + 1
+		q.frontier = e.place + 1
 	default:
 		q.claimed, q.fenced = append(q.claimed, e.id), true
 	}
 	e.claimed = true
+	q.store.set(e, e.state)
 	return true
 }
 
-func (q *queue) findFrontier() uint64 {
-	for place, e := q.store.entries.Seek(q.frontier); e != nil; place, e = q.store.entries.Seek(place + 1) {
-		if q.frontier = place; !e.claimed && q.inJournal(e) && e.msg.inTurn() {
-			break
-		}
-	}
-	return q.frontier
+// isFrontier says no where it would have to read a page to know.
+func (q *queue) isFrontier(place uint64) bool {
+	wants := len(q.store.wants)
+	found := q.store.walk(&q.frontier, place-1, func(p *page) bool { return p.has(hasUnclaimed) }, func(e *entry) bool { return !e.awaitsLease() })
+	q.store.unwant(wants)
+	return found && q.frontier == place
 }
 
 // write posts the turn's acks, claims and lease as one append. It is lazy unless
 // a consumer is waiting for it.
-func (q *queue) write(ctx *supervision.Context) {
-	if q.info.journalled && q.rebuild == nil {
+func (q *queue) write(ctx *supervision.Context, answer *journal.Answer) {
+	if q.info.journalled {
 		if l, changed := q.lease.revise(q.takers.Len() > 0); changed {
 			q.entries = append(q.entries, leaseEntry(q.info.id, l))
 		}
 	}
 	if q.fenced {
-		q.fenced, q.fence = false, q.written+1
+		q.fenced, q.mustWrite, q.fence = false, true, q.written+1
 	}
-	empty := len(q.acked) == 0 && len(q.claimed) == 0 && len(q.entries) == 0
+	empty := len(q.acked) == 0 && len(q.claimed) == 0 && len(q.entries) == 0 && len(q.store.freed) == 0 && len(q.purged) == 0 && answer == nil && !q.mustWrite
 	if empty && q.synced == q.written {
 		q.answers, q.confirmations = append(q.answers, q.confirmations...), nil
 		return
 	}
 	leaseShort := q.lease.written > q.lease.synced && q.store.places+1-q.frontier > q.lease.left()
 	awaited := leaseShort || len(q.served) > 0 && q.fence > q.synced
-	urgent := len(q.confirmations) > 0 || awaited && (!empty || q.dawdling)
+	urgent := len(q.confirmations) > 0 || len(q.purged) > 0 || awaited && (!empty || q.dawdling)
 	if empty && !urgent {
 		return
 	}
 
 	request := &journal.Append{
-		Entries: q.entries, Lazy: !urgent, Notify: []supervision.Recipient{ctx.Self()},
+		Entries: q.entries, Answer: answer, Freed: q.store.freed, Lazy: !urgent, Notify: []supervision.Recipient{ctx.Self()},
 		Records: encodeIDs(encodeIDs(nil, claimRecord, q.info.id, q.claimed), ackRecord, q.info.id, q.acked),
-		Token:   &write{by: q, renewal: q.lease.renewal(), confirmations: q.confirmations},
+		Token:   &write{renewal: q.lease.renewal(), confirmations: q.confirmations},
 	}
-	if len(q.acked) > 0 {
-		request.Release = journal.Release{Holder: q.info.id, Below: q.store.floor(&q.oldest)}
+	if len(request.Records) > 0 {
+		request.Holders = []journal.Holder{q.info.id}
+	}
+	for _, job := range q.purged {
+		request.Notify = append(request.Notify, answering(job.replyTo, Done{Messages: job.removed}))
 	}
 	q.out.post(q.journal, request)
 	q.written++
-	q.dawdling = !urgent
-	q.acked, q.claimed, q.entries, q.confirmations = q.acked[:0], q.claimed[:0], nil, nil
+	q.dawdling, q.mustWrite = !urgent, false
+	q.acked, q.claimed, q.entries, q.confirmations, q.purged, q.store.freed = q.acked[:0], q.claimed[:0], nil, nil, nil, nil
 }
 
 func (q *queue) onSynced(w *write) {
-	if w.by != q {
-		return
-	}
 	q.synced++
 	q.lease.confirm(w.renewal)
 	q.answers = append(q.answers, w.confirmations...)

@@ -51,7 +51,7 @@ func (a *address) addGauge(ctx *supervision.Context, q *queueInfo) {
 
 func (a *address) probe(q *queueInfo, g *gauge) {
 	*g = gauge{watch: g.watch, probe: &probe{a.info, q}}
-	a.out.post(a.journal, &journal.Append{Notify: []supervision.Recipient{q.ref}, Token: g.probe})
+	a.out.post(a.journal, &journal.Append{Growth: true, Notify: []supervision.Recipient{q.ref}, Token: g.probe})
 }
 
 func (a *address) onUsage(u usage) {
@@ -68,7 +68,7 @@ func (a *address) reserve(r *route, m *Message) (*route, *fault.Error) {
 	policy := &a.info.policy
 	full := func(q *queueInfo) bool {
 		g := a.gauges[q]
-		return g != nil && !g.held.plus(m).within(policy.limit)
+		return g != nil && !g.held.plus(m.SizeBytes()).within(policy.limit)
 	}
 	for _, q := range r.queues {
 		switch g := a.gauges[q]; {
@@ -86,7 +86,7 @@ func (a *address) reserve(r *route, m *Message) (*route, *fault.Error) {
 	}
 	for _, q := range r.queues {
 		if g := a.gauges[q]; g != nil {
-			g.held = g.held.plus(m)
+			g.held = g.held.plus(m.SizeBytes())
 		}
 	}
 	return r, nil
@@ -123,9 +123,9 @@ func (qs *quotas) forget(a *addressInfo) {
 	}
 }
 
-func (qs *quotas) free(m *Message) {
-	if q := qs.byAddress[m.Address]; q != nil {
-		q.freed = q.freed.plus(m)
+func (qs *quotas) free(from *source, freed amount) {
+	if q := qs.byAddress[from.address]; q != nil {
+		q.freed = q.freed.with(freed)
 		if !q.changed {
 			q.changed = true
 			qs.changed = append(qs.changed, q)
@@ -134,14 +134,10 @@ func (qs *quotas) free(m *Message) {
 }
 
 func (qs *quotas) report(s *store, out *outbox) {
-	var held map[string]amount // counted once for all of the turn's probes
 	for _, q := range qs.changed {
-		change := amount{-q.freed.messages, -q.freed.sizeBytes}
+		change := amount{}.less(q.freed)
 		if !q.answered {
-			if held == nil {
-				held = s.amounts()
-			}
-			change = held[q.probe.address.name]
+			change = s.heldFrom(q.probe.address.name)
 		}
 		out.post(q.probe.address.ref, usage{q.probe, change})
 		*q = quota{probe: q.probe, answered: true}
@@ -149,11 +145,9 @@ func (qs *quotas) report(s *store, out *outbox) {
 	qs.changed = emptied(qs.changed)
 }
 
-// amounts is what the store holds, by address.
-func (s *store) amounts() map[string]amount {
-	held := map[string]amount{}
-	for _, e := range s.entries.All() {
-		held[e.msg.Address] = held[e.msg.Address].plus(e.msg)
+func (s *store) heldFrom(address string) amount {
+	if from := s.sources[address]; from != nil {
+		return from.held
 	}
-	return held
+	return amount{}
 }

@@ -1,76 +1,72 @@
 package actors
 
 import (
+	"math"
 	"slices"
-
-	"github.com/troupemq/troupe/supervision"
 )
 
-// A rank orders a queue's messages for delivery: by priority, and then by place.
+// A rank orders a queue's messages for delivery: by lane, and then by place.
 type rank uint64
 
-const placeBits = 60
+const (
+	placeBits = 60
+	// endRank is beyond every message's.
+	endRank rank = math.MaxUint64
+)
 
-func rankOf(place uint64, m *Message) rank {
-	return rank(uint64(MaxPriority-m.Priority())<<placeBits | place)
-}
+func rankAt(lane int, place uint64) rank { return rank(uint64(lane)<<placeBits | place) }
+func rankOf(e *entry) rank               { return rankAt(e.lane(), e.place) }
 
+func (r rank) lane() int     { return int(r >> placeBits) }
 func (r rank) place() uint64 { return uint64(r) & (1<<placeBits - 1) }
 
-// A rankSet gives its ranks back lowest first. It is as quick as a ring while
-// they come in order. Nothing is ever taken out of its middle: its reader
-// skips what has gone stale, and prunes it when that is most of it.
+// A rankSet is a few thousand ranks at most, in order. It is as quick as a ring
+// at both ends. Its reader skips those that have gone stale.
 type rankSet struct {
-	inOrder supervision.FIFO[rank]
-	others  keyHeap
+	ranks []rank
+	taken int // from the front
 }
 
-func (s *rankSet) len() int { return s.inOrder.Len() + len(s.others) }
+func (s *rankSet) all() []rank { return s.ranks[s.taken:] }
+func (s *rankSet) len() int    { return len(s.ranks) - s.taken }
+func (s *rankSet) first() rank { return s.ranks[s.taken] }
+func (s *rankSet) pop()        { s.taken++ }
 
 func (s *rankSet) add(r rank) {
-	if n := s.inOrder.Len(); n == 0 || *s.inOrder.At(n - 1) < r {
-		s.inOrder.Push(r)
-	} else {
-		s.others.push(keyed{key: uint64(r)})
+	if len(s.ranks) == cap(s.ranks) && s.taken >= s.len() {
+		s.ranks, s.taken = s.ranks[:copy(s.ranks, s.all())], 0
+	}
+	if s.len() == 0 || s.ranks[len(s.ranks)-1] < r {
+		s.ranks = append(s.ranks, r)
+		return
+	}
+	switch i, found := slices.BinarySearch(s.all(), r); {
+	case found:
+	case s.taken > 0 && i < s.len()/2:
+		s.taken--
+		copy(s.all(), s.all()[1:i+1])
+		s.all()[i] = r
+	default:
+		s.ranks = slices.Insert(s.ranks, s.taken+i, r)
 	}
 }
 
-func (s *rankSet) heapIsFirst() bool {
-	return len(s.others) > 0 && (s.inOrder.Len() == 0 || rank(s.others[0].key) < *s.inOrder.At(0))
-}
-
-func (s *rankSet) first() rank {
-	if s.heapIsFirst() {
-		return rank(s.others[0].key)
-	}
-	return *s.inOrder.At(0)
-}
-
-func (s *rankSet) pop() rank {
-	if s.heapIsFirst() {
-		return rank(s.others.pop().key)
-	}
-	return s.inOrder.Pop()
-}
-
-// prune drops repeats, and the ranks that keep refuses.
-func (s *rankSet) prune(keep func(rank) bool) {
-	var kept supervision.FIFO[rank]
-	for s.len() > 0 {
-		if r := s.pop(); keep(r) && (kept.Len() == 0 || *kept.At(kept.Len() - 1) != r) {
-			kept.Push(r)
-		}
-	}
-	*s = rankSet{inOrder: kept}
+// cut drops the ranks from r on.
+func (s *rankSet) cut(r rank) {
+	i, _ := slices.BinarySearch(s.all(), r)
+	s.ranks = s.ranks[:s.taken+i]
 }
 
 // mostlyStale reports whether it pays to prune count references to at most live things.
 func mostlyStale(count, live int) bool { return count > 2*live+64 }
 
-type keyed struct{ key, place uint64 }
+type keyed struct {
+	millis int64
+	place  uint64
+}
 
 func (k keyed) before(other keyed) bool {
-	return k.key < other.key || k.key == other.key && k.place < other.place
+	return k.millis < other.millis || k.millis == other.millis && k.place < other.place
 }
 
 // A keyHeap has its least item at index 0. Unlike container/heap, it allocates nothing for an item.

@@ -14,21 +14,23 @@ import (
 //
 // Numbers are unsigned varints, and a string is its length and its bytes.
 //
-//	message  1 flags format time queues... address [rules] [queue id] [key offset] headLength head body
-//	part     2 key offset bytes
+//	message  1 flags format time queues... address [rules] [queue id] [longBytes parts] headLength head body
+//	part     2 bytes
 //	ack      3 queue (gap count)...
 //	claim    4 queue (gap count)...
+//	page     5 see page_image.go
+//	root     6 see store_root.go
 //	rules      priority ttl delay group lastValueKey
 //
 // A message is stored once. "queues..." is a count and the ids of the durable
-// queues that get it. Its id is that of its record.
+// queues that get it. Its id is that of its record. With no queue it has only
+// spilled from memory, and no later run knows of it.
 //
 // A message that moves gets a new record, whose "queue id" removes it from
 // where it was. It is thus in one place whenever the log ends.
 //
-// A long body starts in parts, which share a key and may lie among other
-// records. They count only once the message record names their key; its offset
-// is their total length, and its body is the rest.
+// A long body lies in parts, among other records. They count only once a
+// message record lists them, as a string that is a [partList].
 //
 // An ack lists runs of message ids, each as its distance from the end of the
 // run before (or from 0) and its length. A claim lists in the same way messages
@@ -38,15 +40,16 @@ const (
 	partRecord    = 2
 	ackRecord     = 3
 	claimRecord   = 4
+	pageRecord    = 5
+	rootRecord    = 6
 
-	flagTopic    = 1 << 0
-	flagHasParts = 1 << 1
-	flagMoved    = 1 << 2
-	flagHasRules = 1 << 3
-	knownFlags   = flagTopic | flagHasParts | flagMoved | flagHasRules
+	flagTopic     = 1 << 0
+	flagHasParts  = 1 << 1
+	flagMoved     = 1 << 2
+	flagHasRules  = 1 << 3
+	flagTransient = 1 << 4
+	knownFlags    = flagTopic | flagHasParts | flagMoved | flagHasRules | flagTransient
 
-	// partBytes is the most of a body that one record holds.
-	partBytes = 256 << 10
 	// idsPerAck keeps an ack record small however scattered its ids are.
 	idsPerAck = 16 << 10
 )
@@ -57,8 +60,12 @@ type origin struct {
 	id    uint64
 }
 
-// partsOf is the number of records that precede m's own.
-func partsOf(m *Message) int { return max(0, len(m.Body)-1) / partBytes }
+func appendNumbers(b []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		b = binary.AppendUvarint(b, n)
+	}
+	return b
+}
 
 func appendString(b []byte, s string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
@@ -73,30 +80,14 @@ func encodeRouting(queues []journal.Holder, address string) []byte {
 	return appendString(b, address)
 }
 
-// encodeMessages returns the records for messages. They refer to the heads and
-// bodies, and copy neither. Only a message that comes alone may need parts,
-// which are stored under partsKey, or have an origin.
-func encodeMessages(messages []*Message, routing []byte, partsKey uint64, from origin) []journal.Record {
-	records := make([]journal.Record, 0, len(messages)+partsOf(messages[0]))
+// encodeMessages returns a record for each of messages. They refer to the heads
+// and bodies, and copy neither. Only a message that comes alone may have an origin.
+func encodeMessages(messages []*Message, routing []byte, from origin) []journal.Record {
+	records := make([]journal.Record, 0, len(messages))
 	arena := make([]byte, 0, len(messages)*(len(routing)+12))
 	for _, m := range messages {
-		var flags byte
-		if m.Topic {
-			flags |= flagTopic
-		}
-		if from.queue != 0 {
-			flags |= flagMoved
-		}
-		if m.Urgency != 0 || m.Rules != nil {
-			flags |= flagHasRules
-		}
-		offset := 0
-		for range partsOf(m) {
-			flags |= flagHasParts
-			prefix := binary.AppendUvarint(binary.AppendUvarint([]byte{partRecord}, partsKey), uint64(offset))
-			records = append(records, journal.Record{prefix, m.Body[offset : offset+partBytes]})
-			offset += partBytes
-		}
+		flags := flagIf(m.Topic, flagTopic) | flagIf(from.queue != 0, flagMoved) | flagIf(m.Urgency != 0 || m.Rules != nil, flagHasRules) |
+			flagIf(m.parts != "", flagHasParts) | flagIf(!m.Durable, flagTransient)
 		start := len(arena)
 		arena = append(arena, messageRecord, flags, byte(m.Format))
 		arena = append(binary.AppendUvarint(arena, uint64(m.TimeMillis)), routing...)
@@ -104,13 +95,13 @@ func encodeMessages(messages []*Message, routing []byte, partsKey uint64, from o
 			arena = appendRules(arena, m)
 		}
 		if from.queue != 0 {
-			arena = binary.AppendUvarint(binary.AppendUvarint(arena, uint64(from.queue)), from.id)
+			arena = appendNumbers(arena, uint64(from.queue), from.id)
 		}
-		if offset > 0 {
-			arena = binary.AppendUvarint(binary.AppendUvarint(arena, partsKey), uint64(offset))
+		if m.parts != "" {
+			arena = appendString(appendNumbers(arena, uint64(m.LongBytes)), string(m.parts))
 		}
 		arena = binary.AppendUvarint(arena, uint64(len(m.Head)))
-		records = append(records, journal.Record{arena[start:], m.Head, m.Body[offset:]})
+		records = append(records, journal.Record{arena[start:], m.Head, m.Body})
 	}
 	return records
 }
@@ -168,6 +159,11 @@ func (r *reader) number() uint64 {
 	return value
 }
 
+func (r *reader) signed() int64 {
+	n := r.number()
+	return int64(n>>1) ^ -int64(n&1)
+}
+
 func (r *reader) byte() byte {
 	if len(r.rest) == 0 {
 		r.fail(errCutShort)
@@ -192,25 +188,30 @@ func (r *reader) bytes() []byte {
 
 // storedMessage is a message record taken apart. Its slices point into the record.
 type storedMessage struct {
-	flags               byte
-	format              Format
-	timeMillis          int64
-	queues              []journal.Holder
-	urgency             int8
-	rules               Rules
-	from                origin
-	partsKey, partsSize uint64
-	address, head, tail []byte
+	flags                 byte
+	format                Format
+	timeMillis, longBytes int64
+	urgency               int8
+	rules                 Rules
+	from                  origin
+	parts                 partList
+	address, head, body   []byte
 }
 
-// decode reads what follows the record's kind, reusing s.queues.
-func (s *storedMessage) decode(r *reader) {
-	*s = storedMessage{flags: r.byte(), format: Format(r.byte()), timeMillis: int64(r.number()), queues: s.queues[:0]}
+// decode appends the record's queues to *queues, unless that is nil.
+func (s *storedMessage) decode(data []byte, queues *[]journal.Holder) error {
+	r := reader{rest: data}
+	if r.byte() != messageRecord {
+		return errors.New("it is not a message")
+	}
+	*s = storedMessage{flags: r.byte(), format: Format(r.byte()), timeMillis: int64(r.number())}
 	if s.flags&^knownFlags != 0 {
-		r.fail(fmt.Errorf("it has the unknown flags %#x", s.flags))
+		return fmt.Errorf("it has the unknown flags %#x", s.flags)
 	}
 	for n := r.number(); n > 0 && r.err == nil; n-- {
-		s.queues = append(s.queues, journal.Holder(r.number()))
+		if id := journal.Holder(r.number()); queues != nil {
+			*queues = append(*queues, id)
+		}
 	}
 	s.address = r.bytes()
 	if s.flags&flagHasRules != 0 {
@@ -221,7 +222,20 @@ func (s *storedMessage) decode(r *reader) {
 		s.from = origin{journal.Holder(r.number()), r.number()}
 	}
 	if s.flags&flagHasParts != 0 {
-		s.partsKey, s.partsSize = r.number(), r.number()
+		s.longBytes, s.parts = int64(r.number()), partList(r.bytes())
 	}
-	s.head, s.tail = r.bytes(), r.rest
+	s.head, s.body = slices.Clip(r.bytes()), r.rest
+	return r.err
+}
+
+// message takes the address as a string that the caller has, so that messages share it.
+func (s *storedMessage) message(address string) *Message {
+	m := &Message{
+		Head: s.head, Body: s.body, Format: s.format, Durable: s.flags&flagTransient == 0, Urgency: s.urgency,
+		LongBytes: s.longBytes, Address: address, Topic: s.flags&flagTopic != 0, TimeMillis: s.timeMillis, parts: s.parts,
+	}
+	if s.rules != (Rules{}) {
+		m.Rules = new(s.rules)
+	}
+	return m
 }

@@ -63,6 +63,10 @@ func (s *session) obey(ctx *supervision.Context, command Command) {
 	switch c := command.(type) {
 	case Publish:
 		s.forward(c.Link, command)
+	case Abort:
+		s.forward(c.Link, command)
+	case Fetch:
+		s.forward(c.Link, command)
 	case Want:
 		s.forward(c.Link, command)
 	case Credit:

@@ -62,9 +62,15 @@ type amount struct{ messages, sizeBytes int64 }
 
 var unlimited = amount{math.MaxInt64, math.MaxInt64}
 
-func (a amount) plus(m *Message) amount { return amount{a.messages + 1, a.sizeBytes + m.SizeBytes()} }
+// plus adds one message.
+func (a amount) plus(sizeBytes int64) amount { return amount{a.messages + 1, a.sizeBytes + sizeBytes} }
 
-func (a amount) minus(m *Message) amount { return amount{a.messages - 1, a.sizeBytes - m.SizeBytes()} }
+func (a amount) with(b amount) amount {
+	return amount{a.messages + b.messages, a.sizeBytes + b.sizeBytes}
+}
+func (a amount) less(b amount) amount {
+	return amount{a.messages - b.messages, a.sizeBytes - b.sizeBytes}
+}
 
 func (a amount) within(limit amount) bool {
 	return a.messages <= limit.messages && a.sizeBytes <= limit.sizeBytes
@@ -81,6 +87,10 @@ func newSettings(list []Setting) settings {
 		return cmp.Or(aWords-bWords, aStars-bStars, bHashes-aHashes)
 	})
 	return sorted
+}
+
+func (s settings) haveLastValues() bool {
+	return slices.ContainsFunc(s, func(setting Setting) bool { return setting.LastValue != nil && *setting.LastValue })
 }
 
 func countWords(pattern string) (plain, stars, hashes int) {

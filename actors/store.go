@@ -1,158 +1,267 @@
 package actors
 
 import (
+	"sort"
+
 	"github.com/troupemq/troupe/journal"
-	"github.com/troupemq/troupe/paging"
 )
 
-// entryBytes is the memory that each further queue needs to hold a shared message.
-const entryBytes = 64
-
-// An entry is one queue's hold on a message.
-type entry struct {
-	msg      *Message
-	id       uint64
-	span     uint32 // how far before id the message's first record lies
-	failures uint16 // stops at its maximum
-	strikes  uint8  // times that the queue failed with it in hand
-	state    state
-
-	claimed  bool // it will be marked redelivered after a crash
-	counted  bool // in its [source]
-	replaced bool // by a later value, while a consumer held it
-}
-
-// A state is where a queue has put an entry.
-type state uint8
-
-const (
-	unfiled   state = iota
-	scheduled       // not due yet
-	ready           // for any consumer that it matches
-	assigned        // for the owner of its group
-	handed          // to a consumer
-	leaving         // for another queue
-)
-
-// waits reports whether the queue is free to do as it likes with the message.
-func (e *entry) waits() bool { return e.state == scheduled || e.state == ready || e.state == assigned }
-
-func (e *entry) fail() { e.failures = max(e.failures, e.failures+1) }
-
-// hold counts queues more holders of m, and returns the memory that this takes.
-func hold(m *Message, queues int) (bytes int64) {
-	bytes = int64(queues) * entryBytes
-	if m.holders.Add(int32(queues)) == int32(queues) {
-		bytes += m.CostBytes() - entryBytes
-	}
-	return bytes
-}
-
-// letGo undoes one hold, and returns the memory that this frees.
-func letGo(m *Message) (bytes int64) {
-	if m.holders.Add(-1) == 0 {
-		return m.CostBytes()
-	}
-	return entryBytes
-}
-
-// A store is a queue's messages in order of arrival, and its debt to the budget.
+// A store is a queue's messages in order of arrival, in pages that come and go
+// between memory and the journal. Each of its parts has a file.
+//
+// Nothing in it waits. What is not in memory is noted as wanted, the chore that
+// asked gives up, and it is tried again in the turn that brings the data. Pages
+// leave memory only between turns, so an entry is good for the turn that found it.
 //
 // It outlives the queue's incarnations, so that a failure leaks no memory and
-// loses no message that the journal lacks. It must therefore stay too simple
-// to fail: the rules for delivery live in the queue.
+// loses no message. The rules for delivery therefore live in the queue, and a
+// failure of the store itself is one of the broker.
 type store struct {
-	entries paging.Index[entry] // by place
-	places  uint64              // the last place given out
-	// lastID is the last message that came through the journal.
+	*services
+	info *queueInfo
+
+	pages  []*page
+	recent *page // the last one found
+	// Totals over all pages.
+	messages, indexBytes int64
+	sources              map[string]*source
+
+	places uint64 // the last place given out
+	filed  uint64 // the last place that the queue has taken in
+	// lastID is the last durable message that has arrived.
 	lastID uint64
-	// freedBytes is memory given up that the budget has yet to hear of.
-	freedBytes int64
+
+	incarnation uint32
+	// markedThrough is the id up to which the last run's lease may have delivered.
+	markedThrough uint64
+	// wakes has each page's wakeMillis with one of its places, and some that are out of date.
+	wakes keyHeap
+
+	cache
+	loader
+	saver
 }
 
-func (s *store) add(e entry) {
-	s.places++
-	s.entries.Add(s.places, e)
+// A source is what a store holds from one address.
+type source struct {
+	address string
+	// policy is the zero one where no setting applies, as to a message that was moved here.
+	policy
+	held, durable amount
+	// No message of its before this place can be dropped.
+	dropFrom uint64
+}
+
+func (s *store) sourceOf(address string) *source {
+	from := s.sources[address]
+	if from == nil {
+		if s.sources == nil {
+			s.sources = map[string]*source{}
+		}
+		from = &source{address: address}
+		if s.info.isSubscription() || address == s.info.name {
+			from.policy = s.settings.policy(address)
+		}
+		s.sources[address] = from
+	}
+	return from
+}
+
+// subtract takes messages out of the totals.
+func (s *store) subtract(from *source, all, durable amount) {
+	// A wildcard meets any number of topics, so only a few idle ones are remembered.
+	const remembered = 16
+	s.messages -= all.messages
+	from.held, from.durable = from.held.less(all), from.durable.less(durable)
+	if from.held.messages == 0 && len(s.sources) > remembered {
+		delete(s.sources, from.address)
+	}
 }
 
 // addBatch takes over the batch's holds. First is as in [journal.Synced].
-func (s *store) addBatch(b *batch, first journal.ID) {
-	id, span := b.firstID, uint32(0)
-	if b.journalled {
-		span = uint32(partsOf(b.messages[0]))
-		id = uint64(first) + uint64(span)
-		s.lastID = id + uint64(len(b.messages)) - 1
-	}
+func (s *store) addBatch(b *batch, first journal.ID) *source {
+	from := s.sourceOf(b.messages[0].Address)
 	for i, m := range b.messages {
-		s.add(entry{msg: m, id: id + uint64(i), span: span})
+		e := newEntry(m, b.firstID+uint64(i), 0, from)
+		if b.kept != inMemory {
+			e.record = first + journal.ID(i)
+		}
+		if b.kept == journalled {
+			e.id = uint64(e.record)
+		}
+		e.msg = m
+		s.freedBytes += entryBytes // The hold has paid for that much.
+		s.add(&e)
 	}
+	return from
 }
 
-func (s *store) remove(place uint64) entry {
-	e, ok := s.entries.Remove(place)
-	if !ok {
-		panic("actors: removing a message that the queue does not hold")
+func (s *store) add(e *entry) {
+	s.places++
+	e.place = s.places
+	p := s.tail()
+	p.entries, p.last, p.dirty = append(p.entries, *e), e.place, true
+	p.noteArrival(e)
+
+	costBytes := e.costBytes()
+	p.held, e.source.held = p.held.plus(e.sizeBytes), e.source.held.plus(e.sizeBytes)
+	p.costBytes += costBytes
+	s.indexBytes += costBytes
+	s.messages++
+	if e.durable() {
+		s.lastID, e.source.durable = e.id, e.source.durable.plus(e.sizeBytes)
 	}
-	s.freedBytes += letGo(e.msg)
-	return e
+	s.admitEntry(p, e)
 }
 
-func (s *store) clear() {
-	for _, e := range s.entries.All() {
-		s.freedBytes += letGo(e.msg)
-	}
-	s.entries = paging.Index[entry]{}
-}
-
-// restore makes q, which covers the journal up to barrier, the truth about
-// those messages. It keeps the others, behind them. It returns the id of the
-// last message that may have been delivered, and how many could not be read.
-func (s *store) restore(q *replayedQueue, barrier journal.ID, l leased) (through uint64, incomplete int) {
-	old := s.entries
-	s.entries = paging.Index[entry]{}
-	for _, e := range old.All() {
-		if kept := q.live.Get(e.id); kept != nil {
-			kept.failures, kept.strikes, kept.replaced = e.failures, e.strikes, e.replaced
+// tail is the page that takes the entry at s.places.
+func (s *store) tail() *page {
+	if n := len(s.pages); n > 0 {
+		if p := s.pages[n-1]; p.resident && !p.doomed && len(p.entries) < s.sizes.pageEntries && p.costBytes < s.sizes.pageBytes {
+			p.used = s.turn
+			return p
 		}
 	}
-	for _, e := range q.live.All() {
-		if e.msg == nil {
-			incomplete++
+	p := &page{first: s.places, entries: s.spare, resident: true, used: s.turn}
+	if p.entries == nil && s.messages >= int64(s.sizes.pageEntries) {
+		p.entries = make([]entry, 0, s.sizes.pageEntries)
+	}
+	s.pages, s.inMemory, s.spare, s.grew = append(s.pages, p), append(s.inMemory, p), nil, true
+	return p
+}
+
+// search returns the index of the first page that reaches place.
+func (s *store) search(place uint64) int {
+	return sort.Search(len(s.pages), func(i int) bool { return s.pages[i].last >= place })
+}
+
+// pageOf returns nil if no page covers place.
+func (s *store) pageOf(place uint64) *page {
+	if p := s.recent; p != nil && p.first <= place && place <= p.last {
+		return p
+	}
+	if i := s.search(place); i < len(s.pages) && s.pages[i].first <= place {
+		s.recent = s.pages[i]
+		return s.recent
+	}
+	return nil
+}
+
+// get returns the entry at place, or nil if that is gone. It reports false if its page has to be read first.
+func (s *store) get(place uint64) (_ *entry, known bool) {
+	p := s.pageOf(place)
+	if p == nil || p.held.messages == 0 {
+		return nil, true
+	}
+	if !s.use(p) {
+		return nil, false
+	}
+	if i := p.search(place); i < len(p.entries) && p.entries[i].place == place && p.entries[i].state != gone {
+		return &p.entries[i], true
+	}
+	return nil, true
+}
+
+func everyPage(*page) bool { return true }
+
+// walk visits the entries from *at to last, on the pages that are worth it. It
+// reports whether it got to the end; if not, *at is where to go on, because a
+// page has to be read or visit has returned false.
+func (s *store) walk(at *uint64, last uint64, worth func(*page) bool, visit func(*entry) bool) bool {
+	for i := s.search(*at); *at <= last && i < len(s.pages) && s.pages[i].first <= last; i++ {
+		p := s.pages[i]
+		if *at = max(*at, p.first); p.held.messages == 0 || !worth(p) {
 			continue
 		}
-		if !e.claimed && e.msg.inTurn() {
-			if e.id > l.through && l.count > 0 {
-				l.through = e.id
-				l.count--
+		if !s.use(p) {
+			return false
+		}
+		for j := p.search(*at); j < len(p.entries) && p.entries[j].place <= last; j++ {
+			e := &p.entries[j]
+			if *at = e.place; e.state != gone && !visit(e) {
+				return false
 			}
-			e.claimed = e.id <= l.through
-		}
-		if e.claimed {
-			e.failures = max(e.failures, 1)
-		}
-		s.freedBytes -= hold(e.msg, 1)
-		s.add(*e)
-	}
-	for _, e := range old.All() {
-		if e.id < uint64(barrier) {
-			s.freedBytes += letGo(e.msg)
-		} else {
-			s.add(*e)
 		}
 	}
-	s.lastID = max(s.lastID, q.lastID)
-	return l.through, incomplete
+	*at = max(*at, last+1)
+	return true
 }
 
-// floor is the first record that the store still needs. It searches from the
-// place *from, and leaves there where the next search may start.
-func (s *store) floor(from *uint64) journal.ID {
-	for place, e := s.entries.Seek(*from); e != nil; place, e = s.entries.Seek(place + 1) {
-		if e.id < unjournalledBit {
-			*from = place
-			return journal.ID(e.id - uint64(e.span))
+// set changes an entry's state. It also has to follow any other change to an entry.
+func (s *store) set(e *entry, to state) {
+	p := s.pageOf(e.place)
+	e.state, p.dirty = to, true
+	p.noteState(e)
+	if millis := e.wakeMillis(); millis != 0 && earlier(p.wakeMillis, millis) != p.wakeMillis {
+		p.wakeMillis = millis
+		s.noteWake(p)
+	}
+}
+
+// summarize makes a resident page's summary exact.
+func (s *store) summarize(p *page) {
+	before := p.wakeMillis
+	if p.summarize(); p.wakeMillis != before {
+		s.noteWake(p)
+	}
+}
+
+func (s *store) noteWake(p *page) {
+	switch {
+	case p.wakeMillis == 0:
+	case mostlyStale(len(s.wakes), len(s.pages)):
+		s.listWakes()
+	default:
+		s.wakes.push(keyed{p.wakeMillis, p.first})
+	}
+}
+
+func (s *store) listWakes() {
+	s.wakes = nil
+	for _, p := range s.pages {
+		if p.wakeMillis != 0 {
+			s.wakes.push(keyed{p.wakeMillis, p.first})
 		}
 	}
-	*from = s.places + 1
-	return journal.ID(s.lastID + 1)
+}
+
+// remove takes a message out for good.
+func (s *store) remove(e *entry) {
+	p := s.pageOf(e.place)
+	one, durable := amount{1, e.sizeBytes}, amount{}
+	if e.durable() {
+		durable = one
+	}
+	if e.record != 0 {
+		s.noteFreed(e.firstRecord(), e.record, e.sizeBytes+recordOverheadBytes)
+	}
+	s.subtract(e.source, one, durable)
+	s.releaseEntry(p, e)
+	costBytes := e.costBytes()
+	p.held, p.costBytes, p.dirty = p.held.less(one), p.costBytes-costBytes, true
+	s.indexBytes -= costBytes
+	e.state, e.extra, e.source = gone, nil, nil
+	s.thin(p)
+}
+
+// reincarnate takes back all that the last incarnation of the queue had taken.
+func (s *store) reincarnate() {
+	s.incarnation++
+	for _, p := range s.pages {
+		for i := range p.entries {
+			if e := &p.entries[i]; e.taken() {
+				e.untake()
+				p.dirty = p.dirty || p.resident
+			}
+		}
+		p.untake()
+	}
+	s.listWakes()
+}
+
+func (e *entry) untake() {
+	if e.state == handed {
+		e.fail()
+	}
+	e.state = ready
 }

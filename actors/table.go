@@ -17,10 +17,12 @@ import (
 //	topic/NAME   0
 //	queue/ID     name address filter    an address equal to the name is a plain queue's
 //	lease/ID     through count          see [lease]
+//	root/ID      see store_root.go
 const (
 	topicKey = "topic/"
 	queueKey = "queue/"
 	leaseKey = "lease/"
+	rootKey  = "root/"
 )
 
 func keyOf(prefix string, id journal.Holder) string {
@@ -39,11 +41,7 @@ func leaseEntry(id journal.Holder, l leased) journal.Entry {
 	return journal.Entry{Key: keyOf(leaseKey, id), Value: binary.AppendUvarint(binary.AppendUvarint(nil, l.through), l.count)}
 }
 
-// decodeLease takes an absent value for a queue that never delivered.
 func decodeLease(value []byte) (leased, error) {
-	if len(value) == 0 {
-		return leased{}, nil
-	}
 	r := reader{rest: value}
 	l := leased{through: r.number(), count: r.number()}
 	return l, r.err
@@ -54,10 +52,13 @@ type table struct {
 	topics []string
 	queues map[journal.Holder]*queueInfo
 	leases map[journal.Holder]leased
+	roots  map[journal.Holder][]byte
+	// salvaged says that any record may be missing.
+	salvaged bool
 }
 
 func decodeTable(entries []journal.Entry) (table, error) {
-	t := table{queues: map[journal.Holder]*queueInfo{}, leases: map[journal.Holder]leased{}}
+	t := table{queues: map[journal.Holder]*queueInfo{}, leases: map[journal.Holder]leased{}, roots: map[journal.Holder][]byte{}}
 	for _, entry := range entries {
 		if err := t.add(entry); err != nil {
 			return t, fmt.Errorf("journal entry %q: %w", entry.Key, err)
@@ -69,6 +70,10 @@ func decodeTable(entries []journal.Entry) (table, error) {
 func (t *table) add(entry journal.Entry) error {
 	if name, ok := strings.CutPrefix(entry.Key, topicKey); ok {
 		t.topics = append(t.topics, name)
+		return nil
+	}
+	if entry.Key == journal.SalvagedKey {
+		t.salvaged = true
 		return nil
 	}
 	prefix, digits, _ := strings.Cut(entry.Key, "/")
@@ -84,6 +89,9 @@ func (t *table) add(entry journal.Entry) error {
 		q.filter, err = filter.Compile(string(r.bytes()))
 		t.queues[id] = q
 		return cmp.Or(r.err, err)
+	case rootKey:
+		t.roots[id] = entry.Value
+		return nil
 	case leaseKey:
 		t.leases[id], err = decodeLease(entry.Value)
 		return err

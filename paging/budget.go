@@ -20,17 +20,24 @@ const (
 )
 
 // BudgetSpec declares the actor that rations limitBytes of memory, of which
-// storedBytes are in use already. It takes *[Request], [Cancel], [Spend],
-// [Free], [CloseAccount] and [Inquiry].
-func BudgetSpec(limitBytes, storedBytes int64) supervision.Spec {
+// storedBytes are in use already, and readShareBytes are only for reading. It
+// takes *[Request], [Cancel], [Spend], [Free], [CloseAccount] and [Inquiry].
+func BudgetSpec(limitBytes, readShareBytes, storedBytes int64) supervision.Spec {
 	return supervision.Spec{Kind: "budget", New: func() supervision.Actor {
-		return &budget{Usage: Usage{LimitBytes: limitBytes, StoredBytes: storedBytes}}
+		return &budget{Usage: Usage{LimitBytes: limitBytes, StoredBytes: storedBytes}, readShareBytes: readShareBytes}
 	}}
 }
 
 type budget struct {
 	Usage
 	recallable []*Account // granted something since their last Recall
+
+	readShareBytes int64
+	readers        supervision.FIFO[*Request]
+
+	caches      []*Account // those that have something cached, and some that had
+	cachedBytes int64
+	pruneAt     int
 
 	waiting    Index[*Request] // by place
 	lastPlace  uint64
@@ -50,9 +57,12 @@ type review struct {
 func (b *budget) Receive(_ *supervision.Context, message any) {
 	switch m := message.(type) {
 	case *Request:
-		if m.NeedBytes == 0 {
+		switch {
+		case m.Reading:
+			b.readers.Push(m)
+		case m.NeedBytes == 0:
 			b.grant(m, b.waiting.Len() == 0)
-		} else {
+		default:
 			b.enqueue(m)
 		}
 	case Cancel:
@@ -63,11 +73,18 @@ func (b *budget) Receive(_ *supervision.Context, message any) {
 		m.Account.creditBytes -= m.CreditBytes
 		b.CreditBytes -= m.CreditBytes
 		b.StoredBytes += m.StoredBytes
+		b.noteCache(m.Account, m.CachedBytes)
 	case Free:
 		b.StoredBytes -= m.Bytes
 	case CloseAccount:
 		b.CreditBytes -= m.Account.creditBytes
 		m.Account.creditBytes = 0
+		b.noteCache(m.Account, 0)
+		for range b.readers.Len() {
+			if r := b.readers.Pop(); r.Account != m.Account {
+				b.readers.Push(r)
+			}
+		}
 		for r := b.after(0); r != nil; r = b.after(r.place) {
 			if r.Account == m.Account {
 				b.dequeue(r)
@@ -82,8 +99,10 @@ func (b *budget) Receive(_ *supervision.Context, message any) {
 }
 
 func (b *budget) Flush(ctx *supervision.Context) {
+	b.serveReaders()
 	heldUp := b.serve()
-	if b.waiting.Len() == 0 {
+	b.shed()
+	if b.waiting.Len() == 0 && b.readers.Len() == 0 {
 		b.passing = false
 		return
 	}
@@ -96,13 +115,26 @@ func (b *budget) Flush(ctx *supervision.Context) {
 	}
 	b.recallable = nil
 
-	if !b.reviewing && (heldUp || b.passing) {
+	if b.passing = b.passing && b.waiting.Len() > 0; !b.reviewing && (heldUp || b.passing) {
 		period := stallPeriod
 		if b.passing {
 			period = passPeriod
 		}
 		b.reviewing = true
 		ctx.After(period, review{b.after(0), b.freeBytes()})
+	}
+}
+
+// freeBytes is what there is for requests that are not for reading.
+func (b *budget) freeBytes() int64 { return b.unusedBytes() - b.readShareBytes }
+
+func (b *budget) serveReaders() {
+	for b.readers.Len() > 0 && (*b.readers.At(0)).NeedBytes <= b.unusedBytes() {
+		r := b.readers.Pop()
+		bytes := r.NeedBytes + min(r.ExtraBytes, (b.unusedBytes()-r.NeedBytes)/int64(2+b.readers.Len()))
+		b.CreditBytes += bytes
+		r.Account.creditBytes += bytes
+		r.Account.owner.Post(Grant{r, bytes})
 	}
 }
 

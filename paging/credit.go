@@ -8,17 +8,23 @@ type Account struct {
 	owner       supervision.Recipient
 	creditBytes int64
 	recallable  bool
+	cachedBytes int64
+	listed      bool // among the budget's caches
 }
 
-// NewAccount returns an empty account. Owner gets its [Grant] and [Recall] messages.
+// NewAccount returns an empty account. Owner gets its [Grant], [Recall] and [Shed] messages.
 func NewAccount(owner supervision.Recipient) *Account { return &Account{owner: owner} }
 
 // A Request asks the budget for credit, and gets exactly one [Grant].
 // It is posted by pointer.
 type Request struct {
 	Account *Account
-	// NeedBytes is granted whole, however long that takes. It must not exceed the limit.
+	// NeedBytes is granted whole, however long that takes. It must not exceed
+	// the limit, less the read share unless Reading is set.
 	NeedBytes int64
+	// Reading is for memory that drains queues. It goes before the other
+	// requests, may use the read share, and is never recalled.
+	Reading bool
 	// ExtraBytes is granted as far as there is memory to spare.
 	ExtraBytes int64
 	// Tag is the requester's own.
@@ -43,7 +49,13 @@ type Recall struct{}
 type Spend struct {
 	Account                  *Account
 	CreditBytes, StoredBytes int64
+	// CachedBytes is how much the account's owner could now free if it were asked to.
+	CachedBytes int64
 }
+
+// Shed asks an account's owner to free what it has cached beyond KeepBytes. The
+// budget takes it to have none until its next [Spend].
+type Shed struct{ KeepBytes int64 }
 
 // Free subtracts from what is stored. A negative amount adds to it, limit or no.
 type Free struct{ Bytes int64 }
@@ -60,4 +72,4 @@ type Usage struct {
 	LimitBytes, CreditBytes, StoredBytes int64
 }
 
-func (u Usage) freeBytes() int64 { return u.LimitBytes - u.CreditBytes - u.StoredBytes }
+func (u Usage) unusedBytes() int64 { return u.LimitBytes - u.CreditBytes - u.StoredBytes }

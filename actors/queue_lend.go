@@ -1,0 +1,37 @@
+package actors
+
+import "github.com/troupemq/troupe/supervision"
+
+// unpassed has the holds on one consumer's deliveries, from when their entries
+// give up the messages until the protocol does. See [Credit.PassedTag].
+type unpassed struct {
+	loans       supervision.FIFO[loan]
+	weightBytes int64
+}
+
+type loan struct {
+	tag uint64
+	msg *Message
+}
+
+// weightOf lets nothing queue up behind a long body, where it would take the memory that its pieces need.
+func (q *queue) weightOf(m *Message) int64 {
+	if m.LongBytes > 0 {
+		return q.sizes.unpassedBytes
+	}
+	return m.CostBytes()
+}
+
+// lend takes over a hold on a's latest delivery.
+func (q *queue) lend(a *attachment, m *Message) {
+	a.unpassed.loans.Push(loan{a.sentMessages, m})
+	a.unpassed.weightBytes += q.weightOf(m)
+}
+
+func (q *queue) pass(u *unpassed, through uint64) {
+	for u.loans.Len() > 0 && u.loans.At(0).tag <= through {
+		m := u.loans.Pop().msg
+		u.weightBytes -= q.weightOf(m)
+		q.store.freedBytes += q.letGo(m)
+	}
+}
