@@ -8,9 +8,9 @@ import (
 	"github.com/troupemq/troupe/supervision"
 )
 
-// Spec declares the journal actor, which takes *[Append], *[Replay],
-// [ReplayNext] and [Close]. It ignores what comes after Close, and leaves the
-// Disk open. A Log can run only one.
+// Spec declares the journal actor, which takes *[Append], *[Read], [Enrol],
+// [Watch], [Stopping] and [Close]. It ignores what comes after Close, and leaves
+// the Disk open. A Log can run only one.
 //
 // After a failed write or sync nobody knows what the disk holds. So the actor
 // confirms nothing more and escalates, and only a new [Open] can go on.
@@ -21,48 +21,56 @@ func (l *Log) Spec(holds []Hold) supervision.Spec {
 	}
 }
 
-// journalActor's parts each have a file: commit, seal, holds, reclaim, space and replay.
+// journalActor's parts each have a file, where their state is described.
 type journalActor struct {
-	ctx     *supervision.Context
-	disk    Disk
-	options Options
-	table   table
+	ctx        *supervision.Context
+	disk       Disk
+	options    Options
+	table      table
+	tableBytes int64
 
 	// Invariant: start of segments[0] <= durable <= written. The last segment is
-	// the one that holds written.
-	segments         []*segment
-	durable, written position
+	// the one that holds written. The archive's ranges lie before, in order and apart.
+	segments, archive []*segment
+	durable, written  position
 
-	commit  commitState
-	seal    sealState
-	holds   map[Holder]*hold
-	reclaim reclaimState
-	space   spaceState
-	replays map[Holder]*replay
-	reading int // reads in flight
+	admission  admitState
+	commit     commitState
+	seal       sealState
+	reads      readState
+	holds      holdState
+	nudges     nudgeState
+	reclaim    reclaimState
+	due        scheduleState
+	survey     surveyState
+	compaction compactState
+	space      spaceState
+	watch      watchState
 
 	closing bool
 }
 
 func (l *Log) newActor(holds []Hold) *journalActor {
-	if l.running {
-		panic("journal: a second actor for one Log")
-	}
-	l.running = true
+	l.mustNotRun()
 	end := l.manifest.seal
 	a := &journalActor{
-		disk: l.disk, options: l.options, table: maps.Clone(l.table),
-		segments: l.segments, durable: end, written: end,
+		disk: l.disk, options: l.options, table: maps.Clone(l.table), tableBytes: l.table.bytesBefore(end.sequence),
+		segments: l.segments, archive: l.archive, durable: end, written: end,
 		commit:  commitState{acceptedID: end.id, encodedID: end.id},
 		seal:    sealState{manifest: l.manifest},
-		holds:   map[Holder]*hold{},
+		holds:   holdState{byHolder: map[Holder]*hold{}},
 		reclaim: reclaimState{stirred: true},
-		space:   spaceState{spares: l.spares},
-		replays: map[Holder]*replay{},
+		due:     scheduleState{earliest: never},
+		space:   spaceState{spares: l.spares, reserve: l.reserve},
 	}
+	l.running, l.segments, l.archive, l.spares, l.lastRead = true, nil, nil, nil, excerpt{}
+	a.setVolume(l.volume)
 	a.space.nextBytes = a.sizeAfter(a.current().sizeBytes)
 	for _, h := range holds {
-		a.hold(h)
+		a.restoreHold(h)
+	}
+	if len(l.superseded) > 0 {
+		a.writeOwn(l.superseded, nil)
 	}
 	return a
 }
@@ -70,15 +78,20 @@ func (l *Log) newActor(holds []Hold) *journalActor {
 func (a *journalActor) Receive(ctx *supervision.Context, message any) {
 	switch message := message.(type) {
 	case supervision.Started:
-		a.ctx = ctx
+		a.ctx, a.watch.polledAt = ctx, ctx.Elapsed()
+		a.scheduleRecovered()
 	case *Append:
 		a.accept(message)
-	case *Replay:
-		a.acceptReplay(message)
-	case ReplayNext:
-		a.replayNext(message.Holder)
+	case *Read:
+		a.acceptRead(message)
+	case Enrol:
+		a.enrol(message)
+	case Watch:
+		a.acceptWatch(message)
+	case Stopping:
+		a.admission.stopping = true
 	case Close:
-		a.closing = true
+		a.admission.stopping, a.closing = true, true
 	case *batch:
 		a.batchWritten(message)
 	case finished:
@@ -91,16 +104,27 @@ func (a *journalActor) Receive(ctx *supervision.Context, message any) {
 }
 
 func (a *journalActor) Flush(ctx *supervision.Context) {
+	a.endFullness()
 	a.write()
 	a.confirm()
-	if a.advanceReclaim() {
+	a.reportShortage()
+	a.serveReads()
+	carrying := a.advanceReclaim()
+	requests := a.commit.requests.Len()
+	a.advanceSurveys()
+	a.advanceCompaction()
+	if carrying || a.commit.requests.Len() > requests {
 		a.write()
 	}
-	a.updateManifest()
+	a.declineWaiting()
 	a.tendFiles()
-	if a.closing && a.drained() && a.sealed() && !a.space.busy && a.reading == 0 {
-		a.commit.lazyAlarm.stop()
-		a.seal.idleAlarm.stop()
+	a.updateManifest()
+	a.nudge()
+	a.poll()
+	if a.closing && a.drained() && a.sealed() && !a.space.busy && a.reads.inFlight == 0 && a.compaction.running == nil {
+		for _, al := range [...]*alarm{&a.commit.lazyAlarm, &a.seal.idleAlarm, &a.due.alarm, &a.watch.alarm} {
+			al.stop()
+		}
 		ctx.Stop()
 	}
 }
@@ -126,9 +150,22 @@ func (a *journalActor) must(err error) {
 	}
 }
 
-// An alarm brings about a Flush. It is never moved: its owner looks at the
-// clock then and sets it again, so a busy journal sets few timers.
-type alarm struct{ timer supervision.Timer }
+// An alarm brings about a Flush. It is never moved later: its owner looks at
+// the clock then and sets it again, so a busy journal sets few timers.
+type alarm struct {
+	timer    supervision.Timer
+	deadline time.Duration
+}
+
+// set makes the alarm ring by the deadline, or with never stops it.
+func (al *alarm) set(ctx *supervision.Context, deadline time.Duration) {
+	if deadline == never {
+		al.stop()
+	} else if al.timer == nil || deadline < al.deadline {
+		al.stop()
+		al.timer, al.deadline = ctx.After(deadline-ctx.Elapsed(), al), deadline
+	}
+}
 
 // passed reports whether the deadline has come, and otherwise sees to it that
 // it is asked again in time. A deadline may only ever move later.
@@ -146,5 +183,6 @@ func (al *alarm) passed(ctx *supervision.Context, deadline time.Duration) bool {
 func (al *alarm) stop() {
 	if al.timer != nil {
 		al.timer.Stop()
+		al.timer = nil
 	}
 }

@@ -22,9 +22,12 @@ func eachMode(b *testing.B, run func(b *testing.B, disk journal.Disk, pool *supe
 // benchmarkAppends keeps window Appends of 1 KiB records unconfirmed. An op is a record.
 func benchmarkAppends(b *testing.B, perAppend, window int, consume bool) {
 	eachMode(b, func(b *testing.B, disk journal.Disk, pool *supervision.Pool) {
-		log, err := journal.Open(disk, journal.Options{}, nil)
+		log, err := journal.Open(disk, journal.Options{})
 		must(b, err)
 		l := runLive(log, pool)
+		if consume {
+			l.ref.Post(journal.Enrol{Holder: 1, To: l.needingNothing()})
+		}
 		records := slices.Repeat([]journal.Record{{payload(1, 1024)}}, perAppend)
 		holders := []journal.Holder{1}
 		var release journal.Release
@@ -66,7 +69,7 @@ func BenchmarkOpenEmpty(b *testing.B) {
 	pool := newPool(b)
 	for b.Loop() {
 		disk := openDir(b, b.TempDir(), "auto", pool)
-		_, err := journal.Open(disk, journal.Options{}, nil)
+		_, err := journal.Open(disk, journal.Options{})
 		must(b, err)
 		b.StopTimer()
 		must(b, disk.Close())

@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/troupemq/troupe/supervision"
@@ -14,11 +14,11 @@ const (
 	lazyDelay = 3 * time.Millisecond
 )
 
-// commitState is the way of a request: accepted, encoded, written, confirmed.
+// commitState is the way of a request that has been let through: encoded, written, confirmed.
 type commitState struct {
 	requests   supervision.FIFO[request]
 	encoded    int // how many of requests are wholly in batches
-	acceptedID ID  // for the next record accepted
+	acceptedID ID  // for the next record let through
 	encodedID  ID  // of the next record to encode
 
 	filling  *batch                   // nil, or not empty
@@ -32,13 +32,17 @@ type commitState struct {
 	lazyAlarm alarm
 }
 
-// A request is an Append or the barrier of a Replay.
+// A request is an Append on its way.
 type request struct {
-	append *Append
-	replay *replay
-	first  ID
-	// entries and records count what has been encoded.
+	append    *Append
+	sizeBytes int64 // of its items
+	first     ID
+	own       bool     // the journal made it
+	replaced  *segment // what it takes out of the catalogue
+	// entries, records and marked say what has been encoded.
 	entries, records int
+	marked           bool
+	split            bool // a part of it was submitted before the rest
 	// needs is the sequence before which all must be durable, once all is encoded.
 	needs uint64
 }
@@ -53,34 +57,13 @@ type batch struct {
 	complete func(error) // made once, so that a write allocates nothing
 }
 
-func (a *journalActor) accept(m *Append) {
-	if a.closing {
-		return
-	}
-	for i := range m.Records {
-		r := &m.Records[i]
-		checkSize(len(r[0]) + len(r[1]) + len(r[2]))
-	}
-	for _, e := range m.Entries {
-		checkSize(len(e.Key) + len(e.Value))
-	}
-	a.commit.requests.Push(request{append: m, first: a.commit.acceptedID})
-	a.commit.acceptedID += ID(len(m.Records))
-}
-
-func checkSize(sizeBytes int) {
-	if sizeBytes > MaxRecordBytes {
-		panic(fmt.Sprintf("journal: a record or entry of %d bytes, limit %d", sizeBytes, MaxRecordBytes))
-	}
-}
-
 // write encodes and submits all that it may. Requests beyond one full batch
 // stay as they came, so a slow disk costs no second copy of them.
 func (a *journalActor) write() {
 	a.space.wantedBytes = 0
-	for {
+	for !a.admission.refusing {
 		full := !a.encodeCarried() || !a.encodeRequests()
-		if a.commit.filling == nil || !a.due(full) || !a.submit() {
+		if a.commit.filling == nil || !a.batchDue(full) || !a.submit() {
 			return
 		}
 	}
@@ -89,17 +72,15 @@ func (a *journalActor) write() {
 // encodeRequests returns false when the batch is full.
 func (a *journalActor) encodeRequests() bool {
 	c := &a.commit
-	for ; c.encoded < c.requests.Len(); c.encoded++ {
+	for ; c.encoded < c.requests.Len() || a.admit(); c.encoded++ {
 		r := c.requests.At(c.encoded)
-		if r.replay != nil {
-			r.replay.value = a.table[r.replay.Key].value
-		} else if !a.encodeAppend(r) {
+		if !a.encodeAppend(r) {
 			return false
 		}
 		r.needs = a.written.sequence
 		if c.filling != nil {
 			r.needs++
-			c.filling.urgent = c.filling.urgent || r.replay != nil || !r.append.Lazy
+			c.filling.urgent = c.filling.urgent || !r.append.Lazy
 		}
 	}
 	return true
@@ -117,6 +98,10 @@ func (a *journalActor) encodeAppend(r *request) bool {
 		}
 		a.commit.encodedID++
 	}
+	if m := r.append.Mark; m.Key != "" && !r.marked {
+		r.marked = a.encodeEntry(Entry{m.Key, le.AppendUint64(slices.Clip(m.Value), uint64(r.first))})
+		return r.marked
+	}
 	return true
 }
 
@@ -124,7 +109,10 @@ func (a *journalActor) encodeEntry(e Entry) bool {
 	if !a.openBatch().addEntry(a.commit.encodedID, e) {
 		return false
 	}
-	a.table.set(e, a.written.sequence)
+	if !ownKey(e.Key) { // The journal's own values never change, and are shared with the marks.
+		e.Value = slices.Clone(e.Value)
+	}
+	a.tableBytes += a.table.set(e, a.written.sequence)
 	a.reclaim.tableNeeds = a.written.sequence + 1
 	return true
 }
@@ -149,7 +137,7 @@ func (a *journalActor) openBatch() *batch {
 	return c.filling
 }
 
-func (a *journalActor) due(full bool) bool {
+func (a *journalActor) batchDue(full bool) bool {
 	c := &a.commit
 	switch {
 	case c.inFlight.Len() == maxDepth || c.inFlightBytes+c.filling.sizeBytes() > tailBytes:
@@ -172,7 +160,11 @@ func (a *journalActor) submit() bool {
 	b.header = header{position: a.written, salt: a.seal.manifest.salt, epoch: a.seal.manifest.epoch, durable: a.durable.sequence - 1}
 	b.op = Op{Kind: OpWrite, File: a.current().name, Offset: a.written.offset, Data: b.finish(&b.header)}
 	a.written = b.header.end()
-	a.current().usedBytes = a.written.offset
+	a.current().add(&b.header, b.op.Data[headerBytes:][:b.header.itemBytes], a.options.MarkBytes)
+	if c.encoded < c.requests.Len() {
+		r := c.requests.At(c.encoded)
+		r.split = r.entries+r.records > 0
+	}
 	c.filling = nil
 	c.inFlight.Push(b)
 	c.inFlightBytes += b.header.sizeBytes()
@@ -198,7 +190,7 @@ func (a *journalActor) batchWritten(b *batch) {
 		}
 		c.free = append(c.free, b)
 	}
-	a.seal.lastWrite = now
+	a.seal.lastWrite, a.watch.wrote = now, true
 	a.confirm()
 }
 
@@ -207,17 +199,14 @@ func (a *journalActor) confirm() {
 	for c.encoded > 0 && c.requests.At(0).needs <= a.durable.sequence {
 		r := c.requests.Pop()
 		c.encoded--
-		a.reclaim.stirred = true
-		if r.replay != nil {
-			a.beginReplay(r.replay, r.first)
-			continue
+		if r.replaced != nil {
+			a.space.retired = append(a.space.retired, r.replaced)
 		}
-		if count := ID(len(r.append.Records)); count > 0 {
-			for _, holder := range r.append.Holders {
-				a.hold(Hold{holder, r.first, r.first + count - 1})
-			}
+		if len(r.append.Refers) > 0 {
+			a.admission.refers--
 		}
-		a.release(r.append.Release)
+		a.reclaim.stirred = a.reclaim.stirred || !r.own
+		a.takeEffect(&r)
 		if notify := r.append.Notify; len(notify) > 0 {
 			var synced any = Synced{First: r.first, Token: r.append.Token}
 			for _, recipient := range notify {
@@ -227,7 +216,16 @@ func (a *journalActor) confirm() {
 	}
 }
 
-// drained reports whether all that was accepted is confirmed.
+// unconfirmedID is the first ID whose Append has not been confirmed.
+func (a *journalActor) unconfirmedID() ID {
+	if a.commit.requests.Len() > 0 {
+		return a.commit.requests.At(0).first
+	}
+	return a.commit.acceptedID
+}
+
+// drained reports whether all is confirmed, but for what waits on a full disk.
 func (a *journalActor) drained() bool {
-	return a.commit.requests.Len() == 0 && a.commit.filling == nil && a.commit.inFlight.Len() == 0
+	c := &a.commit
+	return c.requests.Len() == 0 && c.filling == nil && c.inFlight.Len() == 0 && a.space.wantedBytes == 0 && a.admission.arrived.Len() == 0
 }

@@ -44,12 +44,22 @@ func runLive(log *journal.Log, pool *supervision.Pool, holds ...journal.Hold) *l
 	})
 	l := &live{runtime.NewRef(log.Spec(holds)), make(chan any, 4096), make(chan error, 1)}
 	runtime.Start(l.ref, func(cause error) { l.stopped <- cause })
+	l.ref.Post(journal.Enrol{Holder: 1, To: deaf})
 	return l
 }
 
 func (l *live) append(a *journal.Append) {
 	a.Notify = []supervision.Recipient{l}
 	l.ref.Post(a)
+}
+
+// needingNothing answers for holder 1.
+func (l *live) needingNothing() supervision.Recipient {
+	return supervision.RecipientFunc(func(message any) {
+		if s, ok := message.(journal.Survey); ok {
+			l.ref.Post(&journal.Append{Answer: &journal.Answer{Holder: 1, Number: s.Number, From: s.Last + 1}, Lazy: true})
+		}
+	})
 }
 
 func (l *live) next(t tb) any {
@@ -131,7 +141,7 @@ func testOperations(t *testing.T, disk journal.Disk, _ *supervision.Pool) {
 }
 
 func testLog(t *testing.T, disk journal.Disk, pool *supervision.Pool) {
-	var want []journal.Stored
+	var want []stored
 	for epoch := uint64(1); epoch <= 3; epoch++ {
 		log, got, err := recoverAll(disk, journal.Options{SegmentBytes: 64 << 10 << epoch})
 		must(t, err)
@@ -139,27 +149,28 @@ func testLog(t *testing.T, disk journal.Disk, pool *supervision.Pool) {
 		if table := log.Table(); log.Epoch() != epoch || int(log.NextID()) != len(want)+1 || epoch > 1 && (len(table) != 1 || table[0].Value[0] != byte(epoch-1)) {
 			t.Fatalf("epoch %d, next ID %d, table %v", log.Epoch(), log.NextID(), table)
 		}
-		l := runLive(log, pool, journal.Hold{Holder: 1, First: 1, Last: log.NextID() - 1})
+		l := runLive(log, pool, journal.Hold{Holder: 1, ReplayFrom: 1})
 		l.ref.Post(&journal.Append{Entries: []journal.Entry{{Key: "epoch", Value: []byte{byte(epoch)}}, {Key: "gone", Value: []byte{1}}, {Key: "gone"}}})
 		sizes := append(slices.Repeat([]int{0, 1, 1000, block, 9000}, 20), journal.MaxRecordBytes>>(4*(epoch-1)), 7)
 		for _, size := range sizes {
-			want = append(want, journal.Stored{ID: journal.ID(len(want) + 1), Data: payload(uint64(len(want)), size)})
+			want = append(want, stored{ID: journal.ID(len(want) + 1), Data: payload(uint64(len(want)), size)})
 			l.append(held(1, want[len(want)-1].Data))
 		}
-		l.ref.Post(&journal.Replay{Holder: 1, To: l, Key: "epoch"})
 		for _, s := range want[len(want)-len(sizes):] {
 			if synced := l.next(t).(journal.Synced); synced.First != s.ID {
 				t.Fatalf("synced %d, want %d", synced.First, s.ID)
 			}
 		}
-		if begun := l.next(t).(journal.ReplayBegun); int(begun.Barrier) != len(want)+1 || begun.Value[0] != byte(epoch) {
-			t.Fatalf("%+v", begun)
+		read := &journal.Read{To: l}
+		for _, s := range want {
+			read.IDs = append(read.IDs, s.ID)
 		}
+		l.ref.Post(read)
 		got = nil
-		for done := false; !done; {
-			l.ref.Post(journal.ReplayNext{Holder: 1})
-			stretch := l.next(t).(journal.Replayed)
-			got, done = append(got, stretch.Records...), stretch.Done
+		for i, data := range l.next(t).(journal.Fetched).Records {
+			if data != nil {
+				got = append(got, stored{read.IDs[i], data})
+			}
 		}
 		sameRecords(t, got, want)
 		l.close(t)
@@ -171,10 +182,11 @@ func testReclaiming(t *testing.T, disk journal.Disk, pool *supervision.Pool) {
 	log, _, err := recoverAll(disk, tiny)
 	must(t, err)
 	l := runLive(log, pool)
+	l.ref.Post(journal.Enrol{Holder: 1, To: l.needingNothing()})
 	l.ref.Post(&journal.Append{Entries: []journal.Entry{{Key: "key", Value: []byte("value")}}})
-	var want []journal.Stored
+	var want []stored
 	for id := journal.ID(1); id <= count; id++ {
-		want = append(want, journal.Stored{ID: id, Data: payload(uint64(id), 2000)})
+		want = append(want, stored{ID: id, Data: payload(uint64(id), 2000)})
 		a := held(1, want[id-1].Data)
 		a.Release = journal.Release{Holder: 1, Below: max(id, 10) - 9}
 		l.append(a)
@@ -187,7 +199,7 @@ func testReclaiming(t *testing.T, disk journal.Disk, pool *supervision.Pool) {
 		t.Fatalf("%d records, table %v", len(got), log.Table())
 	}
 	sameRecords(t, got, want[count-len(got):])
-	if list, err := disk.List(); err != nil || len(list) > 8 {
+	if list, err := disk.List(); err != nil || len(list) > 14 {
 		t.Errorf("files: %v, %v", list, err)
 	}
 }

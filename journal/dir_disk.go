@@ -139,16 +139,19 @@ func (d *dirDisk) finish(done func(error), err error) {
 func (d *dirDisk) do(op Op) error {
 	switch {
 	case op.Kind == OpAllocate:
-		err := d.allocate(op)
-		if outOfRoom(err) {
-			return fmt.Errorf("%w: %w", ErrFull, err)
+		return markFull(d.allocate(op))
+	case op.Kind == OpSpace:
+		space, err := volumeSpace(d.path)
+		if err != nil || space.TotalBytes <= 0 { // Not every file system will say.
+			space = Space{vastBytes, vastBytes}
 		}
-		return err
+		*op.Space = space
+		return nil
 	case op.Kind == OpRename:
 		d.handles.forget(op.File)
 		d.handles.forget(op.To)
 		if err := rename(d.Path(op.File), d.Path(op.To)); err != nil {
-			return err
+			return markFull(err)
 		}
 		if h, err := d.handles.acquire(op.To, 0); err == nil { // It is about to be written.
 			d.handles.release(h)
@@ -182,6 +185,13 @@ func (d *dirDisk) do(op Op) error {
 		defer dropCache(h.file)
 		return h.sync()
 	}
+}
+
+func markFull(err error) error {
+	if outOfRoom(err) {
+		return fmt.Errorf("%w: %w", ErrFull, err)
+	}
+	return err
 }
 
 func read(file *os.File, offset int64, data []byte) error {

@@ -28,14 +28,14 @@ func wantError(t *testing.T, err, kind error, words ...string) {
 }
 
 // fillDir appends count records of 3,000 bytes in the given mode, and returns all that are there.
-func fillDir(t *testing.T, dir, mode string, count int) []journal.Stored {
+func fillDir(t *testing.T, dir, mode string, count int) []stored {
 	pool := newPool(t)
 	disk := openDir(t, dir, mode, pool)
 	log, records, err := recoverAll(disk, tiny)
 	must(t, err)
-	l := runLive(log, pool, journal.Hold{Holder: 1, First: 1, Last: log.NextID() - 1})
+	l := runLive(log, pool, journal.Hold{Holder: 1, ReplayFrom: 1})
 	for id := log.NextID(); id < log.NextID()+journal.ID(count); id++ {
-		records = append(records, journal.Stored{ID: id, Data: payload(uint64(id), 3000)})
+		records = append(records, stored{ID: id, Data: payload(uint64(id), 3000)})
 		l.append(held(1, records[len(records)-1].Data))
 	}
 	l.close(t)

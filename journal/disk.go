@@ -56,11 +56,13 @@ const (
 	// OpSync settles what an earlier process left unsynced in File, or with no
 	// File in the directory: whatever is seen there afterwards is durable.
 	OpSync
+	// OpSpace fills in Space.
+	OpSpace
 )
 
 // String gives the verb.
 func (k OpKind) String() string {
-	return [...]string{"invalid", "read", "write", "allocate", "rename", "remove", "sync"}[k]
+	return [...]string{"invalid", "read", "write", "allocate", "rename", "remove", "sync", "measure"}[k]
 }
 
 // An Op is one operation on a [Disk].
@@ -76,7 +78,18 @@ type Op struct {
 	Prewrite bool
 
 	To string
+
+	Space *Space
 }
+
+// Space describes the volume of a [Disk]. The zero value is for one that cannot fill up.
+type Space struct {
+	// FreeBytes is what this process could still take.
+	FreeBytes, TotalBytes int64
+}
+
+// vastBytes stands for a size that is unknown or unlimited.
+const vastBytes = 1 << 60
 
 // do is Disk.Do with an error that names the file.
 func do(disk Disk, op Op) error { return opError(disk, op, disk.Do(op)) }

@@ -14,7 +14,7 @@ var (
 	ErrNewerFormat = errors.New("journal has a newer format")
 	// ErrNotJournal means that a directory to be read is missing or holds no journal.
 	ErrNotJournal = errors.New("not a Troupe data directory")
-	// ErrFull is how a [Disk] says that it has no room for an [OpAllocate], which may be tried again.
+	// ErrFull is how a [Disk] says that it has no room for an [OpAllocate] or [OpRename], which may be tried again.
 	ErrFull = errors.New("no room")
 )
 

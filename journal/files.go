@@ -9,11 +9,28 @@ import (
 	"syscall"
 )
 
-func segmentName(number uint64) string { return fmt.Sprintf("journal-%012d.seg", number) }
+// compactBit marks the number of a compact file. The rest is the epoch that made
+// it and a serial, so no number is used twice and old batches never pass for new.
+const compactBit = 1 << 62
+
+func compactNumber(epoch, serial uint64) uint64 { return compactBit | epoch<<32 | serial }
+
+func segmentName(number uint64) string {
+	if number&compactBit != 0 {
+		return fmt.Sprintf("journal-%06d-%06d.arc", (number&^compactBit)>>32, uint32(number))
+	}
+	return fmt.Sprintf("journal-%012d.seg", number)
+}
 
 func parseSegmentName(name string) (uint64, bool) {
-	number, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(name, "journal-"), ".seg"), 10, 63)
-	return number, err == nil && name == segmentName(number)
+	digits := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(name, "journal-"), ".seg"), ".arc")
+	first, second, compact := strings.Cut(digits, "-")
+	number, _ := strconv.ParseUint(first, 10, 62) // What does not parse does not give the name back.
+	if compact {
+		serial, _ := strconv.ParseUint(second, 10, 32)
+		number = compactNumber(number, serial)
+	}
+	return number, name == segmentName(number)
 }
 
 const readAheadBytes = 4 << 20
@@ -23,7 +40,11 @@ type files struct {
 	disk          Disk
 	manifestBytes int64    // negative if there is no manifest
 	numbers       []uint64 // of the segments, in order
+	compacts      []uint64
 	sizeBytes     map[uint64]int64
+	reserve       [reserveSlots]int64
+
+	interrupt func() error // if set, it is asked before each read
 
 	// skipBadBlocks makes what the device cannot read look like any other damage.
 	skipBadBlocks bool
@@ -43,9 +64,18 @@ func listFiles(disk Disk) (*files, error) {
 	}
 	f := &files{disk: disk, manifestBytes: -1, sizeBytes: map[uint64]int64{}}
 	for _, file := range list {
+		for slot := range reserveSlots {
+			if file.Name == reserveName(slot) {
+				f.reserve[slot] = floorToBlock(file.SizeBytes)
+			}
+		}
 		if number, ok := parseSegmentName(file.Name); ok {
-			f.numbers = append(f.numbers, number)
 			f.sizeBytes[number] = file.SizeBytes
+			if number&compactBit != 0 {
+				f.compacts = append(f.compacts, number)
+			} else {
+				f.numbers = append(f.numbers, number)
+			}
 		} else if file.Name == manifestName {
 			f.manifestBytes = file.SizeBytes
 		}
@@ -54,12 +84,17 @@ func listFiles(disk Disk) (*files, error) {
 	return f, nil
 }
 
-func (f *files) empty() bool { return f.manifestBytes < 0 && len(f.numbers) == 0 }
+func (f *files) empty() bool { return f.manifestBytes < 0 && len(f.sizeBytes) == 0 }
 
 // from lists the segments that are numbered first or higher.
 func (f *files) from(first uint64) []uint64 {
 	i, _ := slices.BinarySearch(f.numbers, first)
 	return f.numbers[i:]
+}
+
+// outside lists the files that are no part of a window that starts at first.
+func (f *files) outside(first uint64) []uint64 {
+	return slices.Concat(f.numbers[:len(f.numbers)-len(f.from(first))], f.compacts)
 }
 
 func (f *files) readManifest() (manifest, int, error) {
@@ -83,6 +118,9 @@ func (f *files) load(segment uint64, offset, length int64) {
 		f.buffer = alignedBuffer(length)
 	}
 	f.buffer, f.bufferSegment, f.bufferOffset = f.buffer[:length], segment, offset
+	if f.err == nil && f.interrupt != nil {
+		f.err = f.interrupt()
+	}
 	if f.err != nil || offset >= f.sizeBytes[segment] {
 		clear(f.buffer)
 		return

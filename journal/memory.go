@@ -44,6 +44,8 @@ func (d *memoryDisk) Do(op Op) error {
 	switch {
 	case d.closed:
 		return fs.ErrClosed
+	case op.Kind == OpSpace:
+		*op.Space = Space{}
 	case file != nil, op.Kind == OpSync && op.File == "":
 	case op.Kind == OpAllocate:
 		file = &memoryFile{}
@@ -67,7 +69,7 @@ func (d *memoryDisk) Do(op Op) error {
 		d.files[op.To] = file
 	case OpRemove:
 		delete(d.files, op.File)
-	case OpSync:
+	case OpSync, OpSpace:
 	}
 	return nil
 }

@@ -2,9 +2,8 @@ package journal
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"log/slog"
-	"slices"
 
 	"github.com/troupemq/troupe/supervision"
 )
@@ -16,6 +15,8 @@ const (
 	firstSegmentBytes = 1 << 20
 	segmentGrowth     = 4
 	batchesPerSegment = 4 // at least
+	minSegmentBytes   = batchesPerSegment * BlockBytes
+	defaultMarkBytes  = 64 << 10
 	maxSpares         = 2
 )
 
@@ -26,9 +27,18 @@ const (
 // hold a batch that exceeds it.
 type Options struct {
 	// SegmentBytes is the size that segment files grow to: by default 32 MiB, at least 16 KiB.
+	// On a small volume they stay within a sixteenth of it.
 	SegmentBytes int64
 	// MaxBatchBytes bounds a write: at most 1 MiB, which is the default, and a quarter of a segment.
 	MaxBatchBytes int64
+	// MarkBytes is how far apart the places are from which a file can be read:
+	// by default 64 KiB, at most a quarter of a segment. It is not rounded.
+	MarkBytes int64
+	// MinFreeBytes is the free space below which there is a [Shortage]. Zero means
+	// 256 MiB or 5% of the volume, whichever is less, and a negative value none.
+	MinFreeBytes int64
+	// Interrupt is polled during [Open] and [Log.Replay], which return its error.
+	Interrupt func() error
 	// Random gives a new journal its salt. The default is the system's.
 	Random supervision.Random
 	// Logger defaults to silence.
@@ -36,9 +46,10 @@ type Options struct {
 }
 
 func (o Options) withDefaults() Options {
-	o.SegmentBytes = ceilToBlock(max(cmp.Or(o.SegmentBytes, defaultSegmentBytes), batchesPerSegment*BlockBytes))
+	o.SegmentBytes = ceilToBlock(max(cmp.Or(o.SegmentBytes, defaultSegmentBytes), minSegmentBytes))
 	o.MaxBatchBytes = min(ceilToBlock(max(cmp.Or(o.MaxBatchBytes, defaultBatchBytes), 1)),
 		defaultBatchBytes, floorToBlock(o.SegmentBytes/batchesPerSegment))
+	o.MarkBytes = min(max(cmp.Or(o.MarkBytes, defaultMarkBytes), 1), o.SegmentBytes/batchesPerSegment)
 	if o.Random == nil {
 		o.Random = supervision.SystemRandom()
 	}
@@ -48,34 +59,27 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// A Log is a journal as [Open] recovered it. Its methods describe that moment,
-// whatever the actor does later.
-type Log struct {
-	disk     Disk
-	options  Options
-	manifest manifest // sealed at the end of the log
-	table    table
-	segments []*segment // from the start of the log to its end; never empty
-	spares   []*segment // numbered on from there
-	running  bool
-}
-
-// Open recovers the journal on disk, or starts one if there is none.
+// Open recovers the journal on disk, or starts one if there is none. It reads
+// the window and not the archive, and for a journal that exists it needs no room.
 //
-// It calls visit, in order, for a suffix of the records ever appended, which
-// includes all that are held. data is good only during the call. An error from
-// visit ends the recovery and is returned.
-//
-// If Open succeeds, all that it visited is durable. If it finds a [DamageError]
+// If Open succeeds, all that it found is durable. If it finds a [DamageError]
 // or [ErrNewerFormat], it has changed nothing.
-func Open(disk Disk, o Options, visit func(id ID, data []byte) error) (*Log, error) {
+func Open(disk Disk, o Options) (*Log, error) {
 	l := &Log{disk: disk, options: o.withDefaults(), table: table{}}
+	if err := do(disk, Op{Kind: OpSpace, Space: &l.volume}); err != nil {
+		return nil, err
+	}
+	l.options.MaxBatchBytes = min(l.options.MaxBatchBytes, floorToBlock(l.volume.segmentBytes(l.options)/batchesPerSegment))
 	f, goodCopy, err := l.settle()
 	if err != nil {
 		return nil, err
 	}
-	s := l.scanner(f, visit)
+	f.interrupt, l.reserve = o.Interrupt, f.reserve
+	s := l.scanner(f)
 	if err := s.run(); err != nil {
+		return nil, err
+	}
+	if err := l.findArchive(f); err != nil {
 		return nil, err
 	}
 	if s.report.TornTail {
@@ -122,41 +126,65 @@ func (l *Log) settle() (f *files, goodCopy int, err error) {
 			return nil, 0, err
 		}
 	}
+	for slot, sizeBytes := range f.reserve {
+		if sizeBytes == 0 {
+			continue
+		}
+		if err := do(l.disk, Op{Kind: OpSync, File: reserveName(slot)}); err != nil {
+			return nil, 0, err
+		}
+	}
 	return f, goodCopy, nil
 }
 
-func (l *Log) scanner(f *files, visit func(ID, []byte) error) *scanner {
+func (l *Log) scanner(f *files) *scanner {
 	var sequence uint64
+	p := progress{log: l.options.Logger, what: "checking the journal"}
+	for _, number := range f.from(l.manifest.start.segment) {
+		p.totalBytes += f.sizeBytes[number]
+	}
 	return &scanner{
 		files: f, manifest: l.manifest,
 		onDamage: func(d *DamageError) error { return d },
-		onBatch: func(h *header) {
+		onBatch: func(h *header, body []byte) {
 			if h.offset == 0 {
 				l.segments = append(l.segments, newSegment(h.position, f.sizeBytes[h.segment]))
 			}
-			l.segments[len(l.segments)-1].usedBytes = h.end().offset
+			l.segments[len(l.segments)-1].add(h, body, l.options.MarkBytes)
 			sequence = h.sequence
+			p.add(h.sizeBytes())
 		},
 		onItem: func(it item) error {
 			if it.kind() == kindEntry {
-				l.table.set(it.entry(), sequence)
-			} else if visit != nil {
-				if err := visit(it.id(), it.payload()); err != nil {
-					return fmt.Errorf("journal: recovering record %d: %w", it.id(), err)
-				}
+				l.table.load(it.entry(), sequence)
 			}
 			return nil
 		},
 	}
 }
 
+func (l *Log) findArchive(f *files) error {
+	if l.catalogue = readCatalogue(l.table, f, l.manifest.start); len(l.damage) > 0 {
+		return &l.damage[0]
+	}
+	for _, s := range l.archive {
+		if d := f.shortfall(s); d != nil {
+			return d
+		}
+	}
+	return nil
+}
+
 // clearTail readies the files that will be written next. It erases what a crash
 // may have left there, since those sequences and IDs are about to be used again.
 func (l *Log) clearTail(f *files, end position) error {
 	if len(l.segments) == 0 {
-		first := newSegment(end, max(f.sizeBytes[end.segment], min(l.options.SegmentBytes, firstSegmentBytes)))
+		first := newSegment(end, f.sizeBytes[end.segment])
 		l.segments = append(l.segments, first)
-		if err := do(l.disk, Op{Kind: OpAllocate, File: first.name, SizeBytes: first.sizeBytes, Prewrite: true}); err != nil {
+		sizeBytes := max(first.sizeBytes, min(l.volume.segmentBytes(l.options), firstSegmentBytes))
+		if err := do(l.disk, Op{Kind: OpAllocate, File: first.name, SizeBytes: sizeBytes, Prewrite: true}); err == nil {
+			first.sizeBytes = sizeBytes
+		} else if !errors.Is(err, ErrFull) {
 			return err
 		}
 	}
@@ -170,17 +198,17 @@ func (l *Log) clearTail(f *files, end position) error {
 		}
 	}
 	for _, s := range writable {
-		length := min(s.sizeBytes-s.usedBytes, tailBytes)
+		length := min(s.sizeBytes-s.usedBytes(), tailBytes)
 		if length <= 0 {
 			continue
 		}
-		tail := f.read(s.start.segment, s.usedBytes, length)
+		tail := f.read(s.start.segment, s.usedBytes(), length)
 		if f.err != nil {
 			return f.err
 		}
 		if tail = trimZeroBlocks(tail); len(tail) > 0 {
 			clear(tail)
-			if err := do(l.disk, Op{Kind: OpWrite, File: s.name, Offset: s.usedBytes, Data: tail}); err != nil {
+			if err := do(l.disk, Op{Kind: OpWrite, File: s.name, Offset: s.usedBytes(), Data: tail}); err != nil {
 				return err
 			}
 		}
@@ -210,28 +238,20 @@ func (l *Log) writeManifest(f *files, goodCopy int) error {
 	return doAll(l.disk, manifestWrite(1-goodCopy, block), manifestWrite(goodCopy, block))
 }
 
-// removeLeftovers deletes segments that were reclaimed just before a stop.
+// removeLeftovers deletes the files that a stop caught on their way into the
+// catalogue, or out of it.
 func (l *Log) removeLeftovers(f *files) error {
-	count, _ := slices.BinarySearch(f.numbers, l.manifest.start.segment)
-	for _, number := range f.numbers[:count] {
+	listed := map[uint64]bool{}
+	for _, s := range l.archive {
+		listed[s.start.segment] = true
+	}
+	for _, number := range f.outside(l.manifest.start.segment) {
+		if listed[number] {
+			continue
+		}
 		if err := do(l.disk, Op{Kind: OpRemove, File: segmentName(number)}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
-
-// Table returns the table, sorted by key. The values must not be changed.
-func (l *Log) Table() []Entry {
-	entries := make([]Entry, 0, len(l.table))
-	for _, key := range l.table.keysBefore(l.manifest.seal.sequence) {
-		entries = append(entries, Entry{key, l.table[key].value})
-	}
-	return entries
-}
-
-// Epoch is 1 for a new journal and grows with every Open.
-func (l *Log) Epoch() uint64 { return l.manifest.epoch }
-
-// NextID is the ID that the first record appended will get.
-func (l *Log) NextID() ID { return l.manifest.seal.id }

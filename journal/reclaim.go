@@ -2,17 +2,17 @@ package journal
 
 import "slices"
 
-// reclaimState moves the start of the log forward, in steps of which each is
+// reclaimState moves the start of the window forward, in steps of which each is
 // durable before the next begins:
 //
-//  1. table entries in the oldest segments are carried to the end of the log;
-//  2. the manifest names the new start;
-//  3. the files are recycled or removed (see tendFiles).
+//  1. table entries in the oldest segments are carried to the end of the log,
+//     and those segments are entered in the catalogue;
+//  2. the manifest names the new start. Meanwhile they are surveyed.
 type reclaimState struct {
 	// tableNeeds is the sequence before which all must be durable for the table to be.
 	tableNeeds uint64
 
-	target *segment // the next start of the log; nil between rounds
+	target *segment // the next start of the window; nil between rounds
 	carry  []string // keys that are still to be encoded
 	needs  uint64   // tableNeeds, as of when the last of them was
 
@@ -32,14 +32,22 @@ func (a *journalActor) advanceReclaim() bool {
 			return len(r.carry) > 0
 		}
 		count := slices.Index(a.segments, r.target)
-		a.space.retired = append(a.space.retired, a.segments[:count]...)
+		for _, s := range a.segments[:count] {
+			if s.records == 0 {
+				a.space.retired = append(a.space.retired, s)
+				continue
+			}
+			a.archive = append(a.archive, s)
+			s.claimedBytes = s.recordBytes
+			a.schedule(s, 0) // Ahead of all others, since a stream needs its files back.
+		}
 		a.segments, r.target = slices.Delete(a.segments, 0, count), nil
 	}
 }
 
 func (a *journalActor) beginReclaim() bool {
 	r := &a.reclaim
-	if !r.stirred || a.closing {
+	if !r.stirred || a.closing || a.admission.refusing {
 		return false
 	}
 	// An Append's holders count only once all of it is durable, and part may be already.
@@ -50,19 +58,26 @@ func (a *journalActor) beginReclaim() bool {
 	var freedBytes int64
 	target := a.segments[0]
 	for i := 1; target.pins == 0 && target != unconfirmed && target.start.segment < a.durable.segment; i++ {
-		freedBytes += target.sizeBytes
+		freedBytes += target.usedBytes()
 		target = a.segments[i]
 	}
 	if target == a.segments[0] || target == r.declined {
 		return false
 	}
-	keys := a.table.keysBefore(target.start.sequence)
-	if 2*a.table.encodedBytes(keys) > freedBytes {
+	if a.payoff()*a.table.bytesBefore(target.start.sequence) > freedBytes {
 		r.declined = target
 		return false
 	}
+	keys := a.table.keysBefore(target.start.sequence)
 	// Even with nothing to carry, what replaced an old entry has to be durable first.
 	r.target, r.carry, r.needs, r.stirred = target, keys, r.tableNeeds, len(keys) == 0
+	for _, s := range a.segments[:slices.Index(a.segments, target)] {
+		if s.records > 0 {
+			e := s.catalogueEntry()
+			a.tableBytes += a.table.set(e, 0) // As if it were old, so that it is carried.
+			r.carry = append(r.carry, e.Key)
+		}
+	}
 	return true
 }
 

@@ -98,7 +98,7 @@ func TestRecoveryCases(t *testing.T) {
 				t.Fatalf("kept %d records, check counted %d, want %d", len(r.recovered), report.Records, c.kept)
 			}
 			for _, s := range r.recovered {
-				sameRecords(t, []journal.Stored{s}, r.appended[s.ID-1:s.ID])
+				sameRecords(t, []stored{s}, r.appended[s.ID-1:s.ID])
 			}
 
 			// Whatever was kept is a journal that works.
@@ -152,16 +152,18 @@ func TestCheckListsEveryDamagedRange(t *testing.T) {
 	}
 }
 
-func TestSalvagedGapsCanBeReplayed(t *testing.T) {
+func TestSalvagedGapsReadAsAbsent(t *testing.T) {
 	r := threeSegments(t)
 	r.close()
 	r.drive.Delete(segmentFile(2))
 	saved := r.salvage()
-	saved.run([]journal.Hold{{Holder: 1, First: 10, Last: 22}})
-	saved.post(&journal.Replay{Holder: 1, To: saved})
-	saved.post(journal.ReplayNext{Holder: 1})
-	saved.settle()
-	sameRecords(t, saved.inbox[1].(journal.Replayed).Records, r.appended[16:])
+	saved.restart()
+	saved.store(1, 10)
+	got := saved.read(8, 9, 16, 17, 23, saved.appended[0].ID)
+	want := [][]byte{r.appended[7].Data, nil, nil, r.appended[16].Data, nil, saved.appended[0].Data}
+	if !slices.EqualFunc(got, want, bytes.Equal) {
+		t.Errorf("got %.10q", got)
+	}
 }
 
 // tornTail loses the second batch of three. The third, of record 3, lands.
@@ -306,7 +308,7 @@ func FuzzRecovery(f *testing.F) {
 			sameRecords(t, r.recovered, sound.appended)
 		}
 		for _, s := range slices.Concat(r.recovered, saved.recovered) {
-			sameRecords(t, []journal.Stored{s}, sound.appended[s.ID-1:s.ID])
+			sameRecords(t, []stored{s}, sound.appended[s.ID-1:s.ID])
 		}
 	})
 }

@@ -19,10 +19,14 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
-	block        = journal.BlockBytes
-	manifestFile = "journal.manifest"
-	forever      = journal.Holder(99)
+	block            = journal.BlockBytes
+	manifestFile     = "journal.manifest"
+	tinyReserveBytes = 4 * 128 << 10
+	forever          = journal.Holder(99)
 )
+
+// deaf is a holder that never releases or answers.
+var deaf = supervision.RecipientFunc(func(any) {})
 
 var tiny = journal.Options{SegmentBytes: 32 << 10}
 
@@ -56,16 +60,25 @@ func held(holder journal.Holder, records ...[]byte) *journal.Append {
 	return a
 }
 
-func recoverAll(disk journal.Disk, o journal.Options) (*journal.Log, []journal.Stored, error) {
-	var records []journal.Stored
-	log, err := journal.Open(disk, o, func(id journal.ID, data []byte) error {
-		records = append(records, journal.Stored{ID: id, Data: bytes.Clone(data)})
+type stored struct {
+	ID   journal.ID
+	Data []byte
+}
+
+func recoverAll(disk journal.Disk, o journal.Options) (*journal.Log, []stored, error) {
+	log, err := journal.Open(disk, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	var records []stored
+	err = log.Replay(func(id journal.ID, data []byte) error {
+		records = append(records, stored{id, bytes.Clone(data)})
 		return nil
 	})
 	return log, records, err
 }
 
-func sameRecords(t tb, got, want []journal.Stored) {
+func sameRecords(t tb, got, want []stored) {
 	t.Helper()
 	for i := range min(len(got), len(want)) {
 		if got[i].ID != want[i].ID || !bytes.Equal(got[i].Data, want[i].Data) {
@@ -85,16 +98,17 @@ type rig struct {
 
 	disk        journal.Disk
 	log         *journal.Log
-	recovered   []journal.Stored
+	recovered   []stored
 	world       *stepped.World
 	runtime     *supervision.Runtime
 	parent, ref *supervision.Ref
 	io          []func() // completions not yet delivered
+	slowPolls   bool     // polls of free space wait in io too
 	inbox       []any
 	stopped     bool
 	cause       error
 
-	appended []journal.Stored // by store
+	appended []stored // by store
 }
 
 func newRig(t tb, seed uint64, o journal.Options) *rig {
@@ -119,8 +133,23 @@ func (r *rig) open() (err error) {
 	r.drive.Crash()
 	r.io, r.inbox, r.stopped, r.cause = nil, nil, false, nil
 	r.disk = r.drive.Open(func(complete func()) { r.io = append(r.io, complete) })
+	r.disk = quickPolls{r.disk, r}
 	r.log, r.recovered, err = recoverAll(r.disk, r.options)
 	return err
+}
+
+// quickPolls keeps polls of free space out of the operations that tests count.
+type quickPolls struct {
+	journal.Disk
+	rig *rig
+}
+
+func (d quickPolls) Start(op journal.Op, done func(error)) {
+	if op.Kind == journal.OpSpace && !d.rig.slowPolls {
+		done(d.Do(op))
+	} else {
+		d.Disk.Start(op, done)
+	}
 }
 
 // run starts the actor. A runtime is dear, so a rig's journals all share one.
@@ -158,7 +187,9 @@ func (*rig) Flush(*supervision.Context) {}
 func (r *rig) restart() {
 	r.t.Helper()
 	must(r.t, r.open())
-	r.run([]journal.Hold{{Holder: forever, First: 1, Last: r.log.NextID() - 1}})
+	r.run([]journal.Hold{{Holder: forever, ReplayFrom: 1}})
+	r.post(journal.Enrol{Holder: forever, To: deaf})
+	r.settle()
 }
 
 // post runs turns, and no I/O.
@@ -219,9 +250,20 @@ func (r *rig) store(count, sizeBytes int) {
 		r.t.Fatalf("not confirmed: %v, cause %v", r.inbox, r.cause)
 	}
 	for i, data := range records {
-		r.appended = append(r.appended, journal.Stored{ID: r.inbox[0].(journal.Synced).First + journal.ID(i), Data: data})
+		r.appended = append(r.appended, stored{ID: r.inbox[0].(journal.Synced).First + journal.ID(i), Data: data})
 	}
 	r.inbox = nil
+}
+
+func (r *rig) read(ids ...journal.ID) [][]byte {
+	r.t.Helper()
+	var records [][]byte
+	r.post(&journal.Read{IDs: ids, To: supervision.RecipientFunc(func(m any) { records = m.(journal.Fetched).Records })})
+	r.settle()
+	if len(records) != len(ids) {
+		r.t.Fatalf("%d records for %d IDs; cause %v", len(records), len(ids), r.cause)
+	}
+	return records
 }
 
 func (r *rig) close() {

@@ -20,20 +20,29 @@ func SalvageDisk(from, into Disk, o Options) (Report, error) {
 		return Report{}, fmt.Errorf("journal: %s already holds a journal; salvage into a new directory", into.Path(""))
 	}
 	o = o.withDefaults()
-	c := &copier{disk: into, segmentBytes: o.SegmentBytes, builder: builder{limitBytes: o.MaxBatchBytes}, salt: o.Random.Uint64(), at: origin}
-	s.onItem = c.add
-	if err := s.run(); err != nil {
-		return s.report, err
+	c := &copier{disk: into, segmentBytes: o.SegmentBytes, builder: builder{limitBytes: o.MaxBatchBytes, nextID: origin.id}, salt: o.Random.Uint64(), at: origin}
+	report, err := inspect(s, c.add)
+	if err != nil {
+		return report, err
+	}
+	window := &scanner{files: s.files, manifest: s.manifest, onItem: c.add}
+	if err := window.run(); err != nil {
+		return report, err
+	}
+	if len(report.Damage) > 0 {
+		if err := c.put(func() bool { return c.builder.addEntry(c.builder.nextID, Entry{SalvagedKey, []byte{1}}) }); err != nil {
+			return report, err
+		}
 	}
 	if err := c.flush(); err != nil {
-		return s.report, err
+		return report, err
 	}
 	c.at.id = max(c.at.id, s.at.id)
-	if len(s.report.Damage) > 0 {
+	if len(report.Damage) > 0 {
 		c.at.id += skippedIDs
 	}
 	// The manifest comes last, so that Open refuses a copy that was interrupted.
-	return s.report, createManifest(into, manifest{salt: c.salt, epoch: max(s.manifest.epoch, s.epoch), start: origin, seal: c.at})
+	return report, createManifest(into, manifest{salt: c.salt, epoch: max(s.manifest.epoch, s.epoch), start: origin, seal: c.at})
 }
 
 // A copier writes items into a new journal, under the IDs that they have.
@@ -45,8 +54,16 @@ type copier struct {
 	at           position
 }
 
+// add leaves out the old catalogue, and a record that two files hold.
 func (c *copier) add(it item) error {
-	for !c.builder.add(it.kind(), it.id(), &Record{it.payload()}) {
+	if it.kind() == kindRecord && it.id() < c.builder.nextID || it.kind() == kindEntry && ownKey(it.entry().Key) {
+		return nil
+	}
+	return c.put(func() bool { return c.builder.add(it.kind(), max(it.id(), c.builder.nextID), &Record{it.payload()}) })
+}
+
+func (c *copier) put(fits func() bool) error {
+	for !fits() {
 		if err := c.flush(); err != nil {
 			return err
 		}

@@ -21,8 +21,10 @@ import (
 type scanner struct {
 	*files
 	manifest manifest
+	// stopAtSeal is for where the end is known.
+	stopAtSeal bool
 
-	onBatch  func(h *header) // an intact batch, before its items
+	onBatch  func(h *header, body []byte) // an intact batch, before its items
 	onItem   func(it item) error
 	onDamage func(d *DamageError) error // returns nil to carry on past it
 
@@ -33,7 +35,7 @@ type scanner struct {
 
 func (s *scanner) run() error {
 	s.at = s.manifest.start
-	for s.err == nil {
+	for s.err == nil && (!s.stopAtSeal || s.at.sequence < s.manifest.seal.sequence) {
 		h, found := s.expected()
 		if found {
 			if body := s.read(h.segment, h.offset+headerBytes, h.itemBytes); h.intact(body) {
@@ -120,7 +122,7 @@ func (s *scanner) lookAhead() (next position, found, confirmed bool) {
 
 func (s *scanner) take(h *header, body []byte) {
 	if s.onBatch != nil {
-		s.onBatch(h)
+		s.onBatch(h, body)
 	}
 	for it := range items(body) {
 		s.deliver(it)

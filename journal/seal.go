@@ -46,7 +46,7 @@ func (a *journalActor) updateManifest() {
 }
 
 // restingUnsealed reports whether writing has stopped beyond the seal. That is
-// also the time to give the buffers back.
+// also the time to give the buffers back, and to look at the window.
 func (a *journalActor) restingUnsealed() bool {
 	if !a.drained() || a.sealed() && len(a.commit.free) == 0 {
 		return false
@@ -54,6 +54,7 @@ func (a *journalActor) restingUnsealed() bool {
 	if !a.closing && !a.seal.idleAlarm.passed(a.ctx, a.seal.lastWrite+idleDelay) {
 		return false
 	}
-	a.commit.free = nil
+	a.commit.free, a.reads.free = nil, nil
+	a.nudges.review, a.nudges.idle = true, true
 	return !a.sealed()
 }

@@ -33,3 +33,10 @@ func writeBack(file *os.File) error {
 }
 
 func dropCache(file *os.File) { _ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) }
+
+func volumeSpace(dir string) (Space, error) {
+	var stat unix.Statfs_t
+	err := retry(func() error { return unix.Statfs(dir, &stat) })
+	unit := uint64(stat.Frsize)
+	return Space{FreeBytes: int64(stat.Bavail * unit), TotalBytes: int64(stat.Blocks * unit)}, err
+}

@@ -45,3 +45,13 @@ func rename(from, to string) error {
 func outOfRoom(err error) bool {
 	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL)
 }
+
+func volumeSpace(dir string) (Space, error) {
+	path, err := windows.UTF16PtrFromString(dir)
+	if err != nil {
+		return Space{}, err
+	}
+	var free, total uint64
+	err = windows.GetDiskFreeSpaceEx(path, &free, &total, nil)
+	return Space{FreeBytes: int64(free), TotalBytes: int64(total)}, err
+}

@@ -1,9 +1,6 @@
 package journal
 
-import (
-	"bytes"
-	"slices"
-)
+import "slices"
 
 // A table holds the latest value of each key, as of the last item encoded.
 type table map[string]tableValue
@@ -13,19 +10,32 @@ type tableValue struct {
 	sequence uint64 // of the batch that holds it
 }
 
-func (t table) set(e Entry, sequence uint64) {
+func entryBytes(key string, value []byte) int64 {
+	if len(value) == 0 {
+		return 0
+	}
+	return int64(itemHeaderBytes + keyLengthBytes + len(key) + len(value))
+}
+
+// set keeps e.Value, and returns by how much the table has grown.
+func (t table) set(e Entry, sequence uint64) int64 {
+	grownBytes := entryBytes(e.Key, e.Value) - entryBytes(e.Key, t[e.Key].value)
 	if len(e.Value) == 0 {
 		delete(t, e.Key)
 	} else {
-		t[e.Key] = tableValue{bytes.Clone(e.Value), sequence}
+		t[e.Key] = tableValue{e.Value, sequence}
 	}
+	return grownBytes
 }
 
-// keysBefore lists, sorted, the keys whose values lie in batches before sequence.
-func (t table) keysBefore(sequence uint64) []string {
+// load applies an entry that was read into a buffer.
+func (t table) load(e Entry, sequence uint64) { t.set(Entry{e.Key, slices.Clone(e.Value)}, sequence) }
+
+// keysWhere lists the chosen keys, sorted.
+func (t table) keysWhere(chosen func(key string, v tableValue) bool) []string {
 	var keys []string
 	for key, v := range t { // Any order: sorted below.
-		if v.sequence < sequence {
+		if chosen(key, v) {
 			keys = append(keys, key)
 		}
 	}
@@ -33,9 +43,17 @@ func (t table) keysBefore(sequence uint64) []string {
 	return keys
 }
 
-func (t table) encodedBytes(keys []string) (total int64) {
-	for _, key := range keys {
-		total += int64(itemHeaderBytes + keyLengthBytes + len(key) + len(t[key].value))
+// keysBefore lists, sorted, the keys whose values lie in batches before sequence.
+func (t table) keysBefore(sequence uint64) []string {
+	return t.keysWhere(func(_ string, v tableValue) bool { return v.sequence < sequence })
+}
+
+// bytesBefore is what it takes to write those again.
+func (t table) bytesBefore(sequence uint64) (total int64) {
+	for key, v := range t { // Any order: a sum.
+		if v.sequence < sequence {
+			total += entryBytes(key, v.value)
+		}
 	}
 	return total
 }

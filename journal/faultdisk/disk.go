@@ -1,12 +1,17 @@
 package faultdisk
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"slices"
 
 	"github.com/troupemq/troupe/journal"
 )
+
+// unboundedBytes is the size that a drive with no capacity reports. It is finite,
+// so that the journal prepares for the day when one is set.
+const unboundedBytes = 1 << 50
 
 // disk is one process's handle on a Drive.
 type disk struct {
@@ -98,7 +103,7 @@ func (s *Stats) count(op journal.Op) {
 		s.Renames++
 	case journal.OpRemove:
 		s.Removals++
-	case journal.OpSync:
+	case journal.OpSync, journal.OpSpace:
 	}
 }
 
@@ -116,6 +121,7 @@ const (
 func (d *Drive) executeWithFaults(op journal.Op) error {
 	reach := synced
 	switch {
+	case op.Kind == journal.OpSpace:
 	case op.Kind == journal.OpRead:
 		if d.failRead.tick() {
 			return ErrInjected
@@ -136,6 +142,10 @@ func (d *Drive) execute(op journal.Op, reach progress) error {
 	f := d.names[op.File]
 	switch {
 	case reach == notBegun:
+		return nil
+	case op.Kind == journal.OpSpace:
+		totalBytes := cmp.Or(d.capacityBytes, unboundedBytes)
+		*op.Space = journal.Space{FreeBytes: max(totalBytes-d.UsedBytes(), 0), TotalBytes: totalBytes}
 		return nil
 	case op.Kind == journal.OpAllocate:
 		return d.allocate(op, reach)

@@ -131,12 +131,13 @@ func (d *Drive) FailRead(n int) { d.failRead = countdown(n) }
 // FailWrite fails the nth write from now, part of which may land. Zero cancels.
 func (d *Drive) FailWrite(n int) { d.failWrite = countdown(n) }
 
-// FailSync fails the nth sync from now; every operation but a read has one. As
-// on Linux, a write whose sync failed can be read back and yet may never become
+// FailSync fails the nth sync from now; every operation has one but a read and
+// OpSpace. As on Linux, a write whose sync failed can be read back and yet may never become
 // durable. Zero cancels.
 func (d *Drive) FailSync(n int) { d.failSyncing = countdown(n) }
 
-// SetCapacity bounds the sum of the files' sizes from now on. Zero is no bound.
+// SetCapacity bounds the sum of the files' sizes from now on, and is the size of
+// the volume that OpSpace reports. Zero is no bound.
 func (d *Drive) SetCapacity(sizeBytes int64) { d.capacityBytes = sizeBytes }
 
 // UsedBytes is the sum of the files' sizes.

@@ -1,0 +1,7 @@
+//go:build !linux && !darwin && !freebsd && !windows
+
+package journal
+
+import "errors"
+
+func volumeSpace(string) (Space, error) { return Space{}, errors.ErrUnsupported }
