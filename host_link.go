@@ -211,7 +211,7 @@ func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
 		ctx.Request(l.owner, Subscribed{})
 	case Credit:
 		c.limit += uint64(min(max(m.Messages, 0), math.MaxInt32))
-		l.post(actors.Credit{LimitMessages: c.limit, LimitBytes: math.MaxInt64})
+		c.report(l)
 	case actors.Deliveries:
 		for _, item := range m.Items {
 			c.delivered++
@@ -225,6 +225,7 @@ func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
 				Timestamp: time.UnixMilli(item.Message.TimeMillis), Redelivered: item.Failures > 0,
 			})
 		}
+		c.report(l)
 	case Ack:
 		if m.Tag == 0 || m.Tag > c.delivered {
 			ctx.Request(l.owner, Acked{m.Tag, fault.New(fault.InvalidValue, "no delivery has the tag %d", m.Tag)})
@@ -241,6 +242,11 @@ func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
 			ctx.Request(l.owner, acked)
 		}
 	}
+}
+
+// report counts as passed all that the owner has been handed, since those are its own copies.
+func (c *hostConsumer) report(l *hostLink) {
+	l.post(actors.Credit{LimitMessages: c.limit, LimitBytes: math.MaxInt64, PassedTag: c.delivered})
 }
 
 func (c *hostConsumer) unanswered() int { return c.acks.Len() }

@@ -18,9 +18,8 @@ type consumer struct {
 	writtenBytes int64
 
 	settles, lastRequest uint64
-	// asked is the peer's latest credit. If clamped, the core has been given less.
-	asked   frame.Credit
-	clamped bool
+	// asked is the peer's latest credit. The core may have been given less.
+	asked frame.Credit
 }
 
 // pending is a run of deliveries or, if it has none, a BrowseEnded or a Settled that must not pass them.
@@ -33,7 +32,7 @@ type pending struct {
 
 // dropDeliveries keeps only the pending Settled frames. The core takes the messages back.
 func (k *consumer) dropDeliveries() {
-	k.rest, k.clamped = frame.Content{}, false
+	k.rest = frame.Content{}
 	for range k.pending.Len() {
 		if p := k.pending.Pop(); len(p.items) == 0 && !p.browseEnded {
 			k.pending.Push(p)
@@ -60,17 +59,17 @@ func (c *conn) credit() *fault.Error {
 }
 
 // passCredit lets the core get no more than a window ahead of what has been
-// written, whatever a peer that does not read may ask for.
+// written, whatever a peer that does not read may ask for. It also tells
+// the core what no longer counts against its memory.
 func (c *conn) passCredit(l *link) {
 	k := l.consumer
-	credit := actors.Credit{
+	c.stage(l.session).hold(l, actors.Credit{
 		Link:          l.id,
 		LimitMessages: min(k.asked.LimitMessages, k.writtenTag+actors.MaxWindowMessages),
 		LimitBytes:    min(k.asked.LimitBytes, k.writtenBytes+actors.MaxWindowBytes),
 		TakenBytes:    k.asked.TakenBytes,
-	}
-	k.clamped = credit.LimitMessages < k.asked.LimitMessages || credit.LimitBytes < k.asked.LimitBytes
-	c.stage(l.session).hold(l, credit)
+		PassedTag:     k.writtenTag,
+	})
 }
 
 func (c *conn) settle() *fault.Error {
@@ -125,7 +124,7 @@ func (c *conn) writeDeliveries(out []byte, room int) []byte {
 		for until := min(room, len(out)+frame.ChunkBytes); len(out) < until && k.pending.Len() > 0; {
 			out = c.writePending(out, l)
 		}
-		if k.clamped && k.writtenTag > before {
+		if k.writtenTag > before {
 			c.passCredit(l)
 		}
 		c.schedule(l)

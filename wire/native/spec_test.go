@@ -40,7 +40,9 @@ func playQueue(p *peer) {
 				stored.Address, stored.TimeMillis = "q", p.clock.Now().UnixMilli()
 				p.post(actors.Confirmed{Link: c.Link, Through: 1, GrantedBytes: 32 << 10})
 			case actors.Credit:
-				p.post(actors.Deliveries{Link: c.Link, FirstTag: 1, Items: []actors.Delivery{{Message: stored, ID: 42}}})
+				if c.PassedTag == 0 {
+					p.post(actors.Deliveries{Link: c.Link, FirstTag: 1, Items: []actors.Delivery{{Message: stored, ID: 42}}})
+				}
 			case actors.Settle:
 				p.post(actors.Settled{Link: c.Link, Request: c.Request})
 			}
