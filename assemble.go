@@ -57,7 +57,7 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 	}
 	a.Server = native.NewServer(native.ServerConfig{
 		Core: a.Actors, Clock: world.Clock, Logger: world.Logger, MaxMessageBytes: config.largestMessageBytes(), Version: world.Version,
-		Heartbeat: world.Heartbeat,
+		PieceBytes: config.forActors().PieceBytes(), MaxCostBytes: config.forActors().LargestCostBytes(), Heartbeat: world.Heartbeat,
 	})
 	return a, nil
 }

@@ -79,9 +79,13 @@ func (c Config) Validate() error {
 	return err
 }
 
-// largestMessageBytes lets a client refuse a message that memory could never hold, before it disturbs a link.
+// largestMessageBytes lets a client refuse a message before it disturbs a link.
+// Memory bounds it only where there is no disk for a body to pass through.
 func (c Config) largestMessageBytes() int64 {
-	return min(c.MaxMessageSize, c.MemoryLimit-actors.OverheadBytes)
+	if core := c.forActors(); core.PieceBytes() == 0 {
+		return min(c.MaxMessageSize, core.LargestCostBytes()-actors.OverheadBytes)
+	}
+	return c.MaxMessageSize
 }
 
 // complete checks c, and returns a copy with the defaults filled in.

@@ -26,10 +26,16 @@ type Confirm struct {
 	Err   error
 }
 
+// Held tells a producer's owner why the broker takes nothing for now, such as
+// [client.ErrDiskLow], or with a nil Err that it does again. Messages wait
+// meanwhile. If the producer ends first, their errors wrap the reason.
+type Held struct{ Err error }
+
 // Subscribed says that a consumer gets every message published from now on.
 type Subscribed struct{}
 
 // A Delivery is a message from a consumer to its owner, for one of the owner's credit.
+// Its body is whole, however long, and is the owner's memory, not the broker's.
 type Delivery struct {
 	client.Message
 	// Tag names the delivery in an [Ack].
@@ -62,7 +68,10 @@ type LinkClosed struct{ Err error }
 // producer is the sender of all that it tells the owner. It closes after
 // [Close] or when its owner stops. If it is stopped or fails, what is unanswered gets an error.
 func (b *Broker) SpawnProducer(owner *actor.PID, destination string) *actor.PID {
-	return b.spawnLink(owner, &hostProducer{destination: destination, maxMessageBytes: b.config.largestMessageBytes()})
+	core := b.config.forActors()
+	return b.spawnLink(owner, &hostProducer{
+		destination: destination, maxMessageBytes: b.config.largestMessageBytes(), pieceBytes: core.PieceBytes(), maxCostBytes: core.LargestCostBytes(),
+	})
 }
 
 // SpawnConsumer starts an actor that receives from source for owner, an actor

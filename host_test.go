@@ -1,6 +1,7 @@
 package troupe_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -177,5 +178,36 @@ func TestHostProducerAnswersEverythingHoweverItEnds(t *testing.T) {
 	sub := must(connect(t, b).Subscribe(t.Context(), "q"))
 	for range 10 {
 		must(sub.Receive(t.Context()))
+	}
+}
+
+func TestHostActorsPassBodiesLargerThanMemory(t *testing.T) {
+	b := start(t, troupe.Config{DataDir: t.TempDir(), MemoryLimit: 128 << 10})
+	root := b.ActorSystem().Root
+	pid, inbox := owner(b)
+	producer := b.SpawnProducer(pid, "q")
+	root.Send(producer, troupe.Publish{Message: client.Message{Properties: map[string]any{"k": make([]byte, 100<<10)}}})
+	if err := next[troupe.Confirm](inbox).Err; !errors.Is(err, client.ErrTooLarge) {
+		t.Fatalf("properties that memory cannot hold: %v", err)
+	}
+	var bodies [][]byte
+	for _, sizeBytes := range []int{1 << 20, 1, 8 << 10, 8<<10 + 1, 300_000, 0} {
+		body := make([]byte, sizeBytes)
+		for i := range body {
+			body[i] = byte(i % 251)
+		}
+		bodies = append(bodies, body)
+		root.Send(producer, troupe.Publish{Message: client.Message{Body: body}})
+	}
+	for range bodies {
+		if err := next[troupe.Confirm](inbox).Err; err != nil {
+			t.Fatal(err)
+		}
+	}
+	root.Send(b.SpawnConsumer(pid, "q"), troupe.Credit{Messages: 10})
+	for i, want := range bodies {
+		if d := next[troupe.Delivery](inbox); !bytes.Equal(d.Body, want) || d.Tag != uint64(i+1) {
+			t.Fatalf("tag %d has %d bytes, which are not the %d of message %d", d.Tag, len(d.Body), len(want), i+1)
+		}
 	}
 }

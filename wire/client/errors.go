@@ -14,6 +14,8 @@ var (
 	ErrConnectionLost = clientcore.ErrConnectionLost
 	// ErrBrowseEnded means that a subscription with [Browse] has shown its last message.
 	ErrBrowseEnded = clientcore.ErrBrowseEnded
+	// ErrDiscarded means that a streamed body was closed, or its message acknowledged, before it was read to the end.
+	ErrDiscarded = clientcore.ErrDiscarded
 	// ErrShuttingDown means that the broker is stopping.
 	ErrShuttingDown = kind(fault.ShuttingDown)
 	// ErrTimeout means that the other side fell silent. A context's deadline gives the context's error.
@@ -33,6 +35,10 @@ var (
 	ErrInvalidFilter = kind(fault.InvalidFilter)
 	// ErrFull means that a queue at its limit has refused the message. The producer carries on.
 	ErrFull = kind(fault.Full)
+	// ErrDiskLow means that the broker holds producers back until it has more disk space. See [Producer.Held].
+	ErrDiskLow = kind(fault.DiskLow)
+	// ErrInUse means that a queue cannot be deleted while it has producers or subscriptions.
+	ErrInUse = kind(fault.InUse)
 	// ErrLimitExceeded means that a quota is used up.
 	ErrLimitExceeded = kind(fault.LimitExceeded)
 

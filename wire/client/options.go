@@ -57,8 +57,19 @@ func ReceiveRate(perSecond float64) SubscribeOption {
 	return subscribeOption(func(s *subscribeSettings) { s.MaxRate = perSecond })
 }
 
+// StreamedBodyBytes is the most that a subscription with [StreamBodies] buffers of one body.
+const StreamedBodyBytes = 1 << 20
+
+// StreamBodies leaves Body nil if it would be over [StreamedBodyBytes]. Such a
+// body comes only as fast as it is read from [Delivery.Reader], and the
+// subscription's later messages wait until it is read, closed or acknowledged.
+func StreamBodies() SubscribeOption {
+	return subscribeOption(func(s *subscribeSettings) { s.BodyWindowBytes = StreamedBodyBytes })
+}
+
 // AutoAck acknowledges each message as [Subscription.Receive] returns it, or
 // when the body of a loop over [Subscription.All] is done with it.
+// A streamed message from Receive is acknowledged when its body is read or closed.
 func AutoAck() SubscribeOption { return LazyAck(1) }
 
 // LazyAck is [AutoAck] in batches, of which only the last ack waits for the

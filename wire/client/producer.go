@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"iter"
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/wire/clientcore"
@@ -61,6 +62,30 @@ func (p *Producer) Flush(ctx context.Context) error { return p.conn.run(ctx, p.c
 // Close flushes and closes the producer. Blocked sends fail with [ErrClosed].
 // If ctx ends first, unconfirmed messages may or may not arrive.
 func (p *Producer) Close(ctx context.Context) error { return p.conn.run(ctx, p.core.Close).free() }
+
+// Held is why the broker takes nothing from the producer for now, such as
+// [ErrDiskLow], or nil. Sends wait meanwhile, and one whose context ends returns
+// an error that wraps both the context's and this one.
+func (p *Producer) Held() error {
+	p.conn.mu.Lock()
+	defer p.conn.mu.Unlock()
+	return p.core.Held()
+}
+
+// Holds yields [Producer.Held] whenever it differs from what was last yielded,
+// or at first from nil, until ctx or the producer ends.
+func (p *Producer) Holds(ctx context.Context) iter.Seq[error] {
+	return func(yield func(error) bool) {
+		var known error
+		for p.conn.run(ctx, func(call *clientcore.Call) { p.core.AwaitHeld(known, call) }).free() == nil {
+			if reason := p.Held(); reason != known { //nolint:errorlint // It is the very value that matters.
+				if known = reason; !yield(reason) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // A Receipt stands for a message that [Producer.SendAsync] has sent. It may be
 // copied, kept or ignored.

@@ -32,6 +32,7 @@ type Delivery struct {
 
 	subscription *Subscription
 	tag          uint64
+	download     *clientcore.Download
 }
 
 // Subscribe opens a subscription, and creates the source if it is new. A topic's
@@ -67,7 +68,7 @@ func (s *Subscription) next(ctx context.Context, start func(*clientcore.Call)) (
 		d = &Delivery{
 			Message: fromCore(&got.Message), ID: got.ID, Destination: got.Destination,
 			Timestamp: got.Timestamp(), Redelivered: got.Failures > 0,
-			subscription: s, tag: got.Tag,
+			subscription: s, tag: got.Tag, download: got.Download,
 		}
 	}
 	return d, w.free()
@@ -78,6 +79,7 @@ func (s *Subscription) next(ctx context.Context, start func(*clientcore.Call)) (
 //
 // With [AutoAck] or [LazyAck], a message is acknowledged after the loop's body,
 // also when that leaves by break or return, but not when it panics or closes the subscription.
+// What the loop's body leaves unread of a streamed body is discarded.
 func (s *Subscription) All(ctx context.Context) iter.Seq2[*Delivery, error] {
 	return func(yield func(*Delivery, error) bool) {
 		for more := true; more; {
@@ -88,8 +90,11 @@ func (s *Subscription) All(ctx context.Context) iter.Seq2[*Delivery, error] {
 				}
 				return
 			}
-			tag := d.tag
-			if more = yield(d, nil); s.autoAck {
+			tag, download := d.tag, d.download
+			if more = yield(d, nil); download != nil {
+				s.conn.locked(download.Discard)
+			}
+			if s.autoAck {
 				_ = s.conn.run(ctx, func(call *clientcore.Call) { s.core.Handled(tag, call) }).free() // It never fails.
 			}
 		}
@@ -111,6 +116,7 @@ func (s *Subscription) Close(ctx context.Context) error { return s.conn.run(ctx,
 // Ack removes the message from its queue, and waits until that is on disk
 // unless the subscription has [UnconfirmedAcks]. The ack is made even if ctx
 // has ended, which only stops the wait. A second Ack does no harm.
+// It discards what has not been read of a streamed body.
 func (d *Delivery) Ack(ctx context.Context) error { return d.ack(ctx, (*clientcore.Subscription).Ack) }
 
 // AckThrough is [Delivery.Ack] for this message and all that its subscription
@@ -123,6 +129,9 @@ func (d *Delivery) ack(ctx context.Context, how func(*clientcore.Subscription, u
 	s := d.subscription
 	if s == nil {
 		return fault.New(fault.InvalidValue, "the delivery did not come from a subscription")
+	}
+	if d.download != nil {
+		s.conn.locked(d.download.Discard)
 	}
 	return s.conn.run(ctx, func(call *clientcore.Call) { how(s.core, d.tag, call) }).free()
 }

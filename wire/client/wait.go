@@ -50,6 +50,12 @@ func (c *Conn) begin(w *waiter, start func(*clientcore.Call)) bool {
 	return false
 }
 
+func (c *Conn) locked(do func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	do()
+}
+
 // free returns the call's error.
 func (w *waiter) free() error {
 	err := w.Err

@@ -26,6 +26,7 @@ type acks struct {
 
 // Ack acknowledges one delivery. It ends call when that is on disk, or at once
 // if acks are unconfirmed. A second ack changes nothing, and waits for the first.
+// It discards what has yet to come of the delivery's [Download].
 func (s *Subscription) Ack(tag uint64, call *Call) {
 	call.start()
 	s.acknowledge(tag, tag, call)
@@ -103,6 +104,7 @@ func (s *Subscription) accept(first, last uint64) bool {
 	}
 	last = min(last, s.seenTag)
 	a.unsettled.remove(first, last)
+	s.drainThrough(last)
 	if n := len(a.unwritten); n > 0 {
 		if run := &a.unwritten[n-1]; run.Outcome == frame.Accepted && first <= run.Last+1 && run.First <= last+1 {
 			run.First, run.Last = min(run.First, first), max(run.Last, last)
@@ -121,6 +123,7 @@ func (s *Subscription) accept(first, last uint64) bool {
 }
 
 func (s *Subscription) release(tag uint64) {
+	s.drainThrough(tag)
 	s.acks.unwritten = append(s.acks.unwritten, frame.Settle{Link: s.id, First: tag, Last: tag, Outcome: frame.Released})
 	s.flushAcks()
 }

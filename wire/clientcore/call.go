@@ -1,5 +1,7 @@
 package clientcore
 
+import "fmt"
+
 // A Call follows one operation to its end, which may come before the method
 // that starts it returns. The caller owns it, and may use it again once it is done.
 type Call struct {
@@ -34,11 +36,15 @@ func (c *Call) Done() bool { return c.done }
 // Cancel stops waiting and ends the call with err, unless it is done. A send
 // that has not gone out and a receive are withdrawn; all else runs its course.
 // A receive that has its delivery, and only awaits the ack, succeeds.
+// While the broker holds a producer back, the error also wraps the reason.
 func (c *Call) Cancel(err error) {
 	if c.done {
 		return
 	}
 	line := c.line
+	if line != nil && line.hold != nil && line.hold.reason != nil {
+		err = fmt.Errorf("%w, while held back: %w", err, line.hold.reason)
+	}
 	c.finish(err)
 	if line != nil && line.cancelled != nil {
 		line.cancelled()
@@ -68,6 +74,7 @@ type line struct {
 	front, back *Call
 	count       int
 	cancelled   func()
+	hold        *hold // of the producer that the calls wait on, if they do
 }
 
 // push keeps the line ordered by through, and otherwise by arrival.

@@ -123,6 +123,7 @@ var badFrames = map[string][]byte{
 	"yet to finish":         slices.Repeat(f(frame.TypeDeliver, 1, 2, 0, 0, 0, "q", false, true, 0, 1<<62, []byte{1}), 2),
 	"expected a map":        f(frame.TypeDeliver, 1, 2, 0, 0, 0, "q", false, true, 1, 0, []byte{1}),
 	"when 0 of a message":   f(frame.TypeChunk, 1, []byte{1}),
+	"link 1 goes the other": f(frame.TypeHeld, 1, 14, ""),
 	"request 2 has not bee": f(frame.TypeSettled, 1, 2, 0, ""),
 }
 

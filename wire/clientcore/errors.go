@@ -10,6 +10,8 @@ var (
 	ErrConnectionLost = errors.New("connection lost")
 	// ErrBrowseEnded ends the receives that follow a browser's last delivery.
 	ErrBrowseEnded = errors.New("no more messages to browse")
+	// ErrDiscarded ends the reads of a body whose rest has been given up.
+	ErrDiscarded = errors.New("the rest of the body was discarded, by closing it or acknowledging its message")
 )
 
 var errNotReady = errors.New("the handshake has not finished")

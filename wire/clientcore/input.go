@@ -64,6 +64,8 @@ func (c *Conn) dispatch(kind frame.Type) *fault.Error {
 		return c.refused()
 	case frame.TypeRecall:
 		return c.recall()
+	case frame.TypeHeld:
+		return c.held()
 	case frame.TypeBrowseEnded:
 		return c.browseEnded()
 	case frame.TypeLinkOpened:

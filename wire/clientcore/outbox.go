@@ -47,16 +47,26 @@ func (p *Producer) schedule() {
 }
 
 func (p *Producer) writeMessage(m *outgoing) {
-	w := &p.conn.writer
 	tail := p.tail(m.Len())
-	*tail = w.Send(*tail, frame.Send{Link: p.id, Durable: m.durable, Terms: m.terms}, &m.Content)
+	*tail = p.conn.writer.Send(*tail, frame.Send{Link: p.id, Durable: m.durable, Terms: m.terms}, &m.Content)
+	p.writeChunks(&m.Content)
+}
+
+func (p *Producer) writePiece(piece []byte, bodyBytes int64) {
+	content := frame.Content{Body: piece}
+	tail := p.tail(len(piece))
+	*tail = p.conn.writer.Piece(*tail, frame.Piece{Link: p.id, BodyBytes: bodyBytes}, &content)
+	p.writeChunks(&content)
+}
+
+func (p *Producer) writeChunks(m *frame.Content) {
 	for m.Len() > 0 {
 		if len(m.Head) == 0 && len(m.Body) > CopiedBodyBytes {
 			p.outbox.segments.Push(segment{rest: frame.Content{Body: m.Body}})
 			return
 		}
-		tail = p.tail(m.Len())
-		*tail = w.Chunk(*tail, p.id, &m.Content)
+		tail := p.tail(m.Len())
+		*tail = p.conn.writer.Chunk(*tail, p.id, m)
 	}
 }
 

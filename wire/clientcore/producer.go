@@ -3,6 +3,7 @@ package clientcore
 import (
 	"bytes"
 	"cmp"
+	"math"
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/wire/internal/frame"
@@ -35,7 +36,10 @@ type Producer struct {
 	// wantedBytes is the need that the broker was last told of, until a message goes.
 	wantedBytes int64
 	blocked     line
-	outbox      outbox
+	// piecing is the blocked call, always the first, of whose body the broker has pieces.
+	piecing *Call
+	outbox  outbox
+	hold    hold
 
 	// retired makes it close once it has nothing left to do.
 	retired bool
@@ -48,6 +52,10 @@ type outgoing struct {
 	frame.Content
 	durable bool
 	terms   frame.Terms
+	// bodyBytes is the length of the whole body, or 0 if that is not known.
+	bodyBytes int64
+	// upload is set while more of the body may follow Body.
+	upload *Upload
 }
 
 func (m *outgoing) costBytes() int64 { return int64(m.Len()) + frame.OverheadBytes }
@@ -57,6 +65,7 @@ func (m *outgoing) costBytes() int64 { return int64(m.Len()) + frame.OverheadByt
 func (c *Conn) OpenProducer(destination string, config ProducerConfig, call *Call) *Producer {
 	p := &Producer{destination: destination}
 	p.blocked.cancelled, p.closers.cancelled = p.advance, p.abandon
+	p.blocked.hold, p.ledger.waiting.hold, p.closers.hold = &p.hold, &p.hold, &p.hold
 	if p.open(c, p, destination, checkSettings(config.WindowMessages, config.WindowBytes, config.MaxRate), call) {
 		window := min(int64(cmp.Or(config.WindowMessages, defaultWindowMessages)), c.welcome.MaxWindowMessages)
 		p.windowMessages = uint64(window)
@@ -76,31 +85,57 @@ func (p *Producer) Send(m Message, call *Call) { p.send(m, call, true) }
 func (p *Producer) SendAsync(m Message, call *Call) { p.send(m, call, false) }
 
 func (p *Producer) send(m Message, call *Call, thorough bool) {
+	if !p.prepare(m, int64(len(m.Body)), call) {
+		return
+	}
+	call.thorough = thorough
+	if p.blocked.count == 0 && p.pieceBytes(&call.message) == 0 && p.admits(call.message.costBytes()) {
+		p.transmit(call)
+	} else {
+		p.block(call)
+	}
+}
+
+// prepare starts call and puts m in it, or ends it with what is wrong.
+// The head is good until the next message is prepared.
+func (p *Producer) prepare(m Message, bodyBytes int64, call *Call) bool {
 	call.start()
 	if p.err != nil {
 		call.finish(p.err)
-		return
+		return false
 	}
 	c := p.conn
 	head, err := c.writer.Head(c.headSpace[:0], m.Properties)
 	c.headSpace = head
-	call.message, call.thorough = outgoing{Content: frame.Content{Head: head, Body: m.Body}, durable: !m.Transient}, thorough
+	call.message = outgoing{Content: frame.Content{Head: head, Body: m.Body}, durable: !m.Transient, bodyBytes: bodyBytes}
 	if err == nil {
 		call.message.terms, err = frame.NewTerms(m.Priority.Level(), m.TTL, m.Delay)
 	}
 	if err == nil {
-		err = frame.CheckSize(int64(call.message.Len()), c.welcome.MaxMessageBytes)
+		err = frame.CheckSize(int64(len(head))+min(bodyBytes, math.MaxInt64-frame.MaxHeadBytes), c.welcome.MaxMessageBytes)
 	}
-	switch {
-	case err != nil:
+	if err == nil {
+		err = frame.CheckCost(int64(len(head)), c.welcome.MaxCostBytes)
+	}
+	if err != nil {
 		call.finish(err)
-	case p.blocked.count == 0 && p.admits(call.message.costBytes()):
-		p.transmit(call)
-	default:
-		call.message.Head = bytes.Clone(head)
-		p.blocked.push(call)
-		p.advance()
 	}
+	return err == nil
+}
+
+func (p *Producer) block(call *Call) {
+	call.message.Head = bytes.Clone(call.message.Head)
+	p.blocked.push(call)
+	p.advance()
+}
+
+// pieceBytes is how much of m's body must go as a piece next, or 0 if none.
+func (p *Producer) pieceBytes(m *outgoing) int {
+	w := &p.conn.welcome
+	if m.upload == nil && int64(len(m.Body)) <= w.PieceBytes && (w.MaxCostBytes == 0 || m.costBytes() <= w.MaxCostBytes) {
+		return 0
+	}
+	return int(min(int64(len(m.Body)), w.PieceBytes))
 }
 
 func (p *Producer) admits(costBytes int64) bool {
@@ -109,7 +144,7 @@ func (p *Producer) admits(costBytes int64) bool {
 
 func (p *Producer) transmit(call *Call) {
 	p.usedBytes += call.message.costBytes()
-	p.wantedBytes = 0
+	p.wantedBytes, p.piecing = 0, nil
 	p.ledger.issued++
 	call.Number = p.ledger.issued
 	p.writeMessage(&call.message)
@@ -120,19 +155,47 @@ func (p *Producer) transmit(call *Call) {
 	}
 }
 
+// step sends the next piece or message of the first blocked call, if it can.
+func (p *Producer) step() bool {
+	call, need := p.blocked.front, p.needBytes()
+	m := &call.message
+	switch n := p.pieceBytes(m); {
+	case need == 0 || need > p.grantedBytes-p.usedBytes:
+		return false
+	case n > 0:
+		p.usedBytes += need
+		p.wantedBytes, p.piecing = 0, call
+		p.writePiece(m.Body[:n], m.bodyBytes)
+		if m.Body = m.Body[n:]; len(m.Body) == 0 && m.upload != nil {
+			m.Body = nil
+			m.upload.writing.finishAll(nil)
+		}
+	case p.admits(need):
+		p.transmit(call)
+	default:
+		return false
+	}
+	return true
+}
+
 // advance does whatever has become possible or necessary.
 func (p *Producer) advance() {
-	for p.blocked.count > 0 && p.admits(p.needBytes()) {
-		p.transmit(p.blocked.front)
-	}
 	if p.closeSent {
 		return
 	}
-	need := p.needBytes()
-	if p.retired && need == 0 && p.ledger.answered == p.ledger.issued {
+	if p.piecing != nil && p.piecing != p.blocked.front { // Its sender has given up.
+		p.piecing = nil
+		tail := p.tail(0)
+		*tail = p.conn.writer.Abort(*tail, frame.Abort{Link: p.id})
+	}
+	for more := true; more && p.blocked.count > 0; {
+		more = p.step()
+	}
+	if p.retired && p.blocked.count == 0 && p.ledger.answered == p.ledger.issued {
 		p.abandon()
 		return
 	}
+	need := p.needBytes()
 	// The broker is told once of each need that the credit does not cover, and
 	// told again if the sender has given up.
 	short, withdrawn := need > p.grantedBytes-p.usedBytes, need == 0
@@ -141,11 +204,19 @@ func (p *Producer) advance() {
 	}
 }
 
+// needBytes is the cost of the next piece or message, or 0 if none is at hand.
 func (p *Producer) needBytes() int64 {
 	if p.blocked.count == 0 {
 		return 0
 	}
-	return p.blocked.front.message.costBytes()
+	m := &p.blocked.front.message
+	if n := p.pieceBytes(m); n > 0 {
+		return int64(n) + frame.OverheadBytes
+	}
+	if m.upload != nil {
+		return 0
+	}
+	return m.costBytes()
 }
 
 func (p *Producer) want() {
@@ -195,6 +266,7 @@ func (p *Producer) ended(error) bool {
 	p.unshare()
 	p.outbox.clear()
 	p.blocked.finishAll(p.err)
+	p.hold.watchers.finishAll(p.err)
 	return p.ledger.answered < p.ledger.issued
 }
 

@@ -32,6 +32,10 @@ type SubscriptionConfig struct {
 	Exclusive bool
 	// Priority ranks it among its queue's consumers.
 	Priority int32
+
+	// BodyWindowBytes, unless 0, is the most that is buffered of one body.
+	// A longer one comes as a [Delivery.Download].
+	BodyWindowBytes int64
 }
 
 func (c *SubscriptionConfig) check() error {
@@ -41,7 +45,7 @@ func (c *SubscriptionConfig) check() error {
 	if size := max(len(c.Filter), len(c.QueueFilter)); size > filter.MaxBytes {
 		return fault.New(fault.InvalidFilter, "a filter of %d bytes, limit %d; shorten it", size, filter.MaxBytes)
 	}
-	return checkSettings(c.PrefetchMessages, c.PrefetchBytes, c.MaxRate)
+	return checkSettings(c.PrefetchMessages, min(c.PrefetchBytes, c.BodyWindowBytes), c.MaxRate)
 }
 
 // The defaults of a subscription's window.
@@ -61,7 +65,10 @@ type Delivery struct {
 	Destination string
 	TimeMillis  int64
 	// Failures counts earlier deliveries that an application may have seen.
-	Failures  uint32
+	Failures uint32
+	// Download, if set, has the body in place of Body.
+	Download *Download
+	// sizeBytes is 0 with a Download, which is counted when all of it has come.
 	sizeBytes int64
 }
 
@@ -91,7 +98,9 @@ type Subscription struct {
 	arriving    frame.Deliver
 	assembly    frame.Assembly
 	destination string // of arriving
-	acks        acks
+	// download is the body of arriving, if it is over the window. Only the head is assembled then.
+	download *Download
+	acks     acks
 }
 
 // Subscribe returns a subscription that may be used at once. call, which may be
@@ -105,6 +114,7 @@ func (c *Conn) Subscribe(source string, config SubscriptionConfig, call *Call) *
 		c.control = c.writer.OpenConsumer(c.control, frame.OpenConsumer{
 			Session: s.id, Link: s.id, Source: source, MaxRate: config.MaxRate,
 			Filter: config.Filter, QueueFilter: config.QueueFilter, Browse: config.Browse, Exclusive: config.Exclusive, Priority: config.Priority,
+			BodyWindowBytes: config.BodyWindowBytes,
 		})
 		s.report()
 	}
@@ -153,7 +163,10 @@ func (s *Subscription) hand(call *Call) {
 	if !s.config.Browse { // With nothing unsettled, no mode has anything to acknowledge.
 		s.acks.unsettled.add(tag)
 	}
-	if call.thorough {
+	if d := call.Delivery.Download; d != nil {
+		d.autoAck = call.thorough
+		call.finish(nil)
+	} else if call.thorough {
 		s.autoAck(tag, call)
 	} else {
 		call.finish(nil)
@@ -193,7 +206,7 @@ func (s *Subscription) report() {
 // delivered again on withdrawn credit, nor passed by the next on new credit.
 func (s *Subscription) writeReport() {
 	s.scheduled = false
-	if s.err != nil {
+	if s.err != nil || s.draining() {
 		return
 	}
 	c, credit := s.conn, s.credit()
@@ -217,7 +230,7 @@ func (c *Conn) deliver() *fault.Error {
 	switch f := &c.arriving; {
 	case s == nil || s.err != nil:
 		return err
-	case s.assembly.Incomplete():
+	case s.assembly.Incomplete() || s.download != nil:
 		return fault.New(fault.Protocol, "link %d has yet to finish its last message", s.id)
 	case s.browsed:
 		return fault.New(fault.Protocol, "link %d has ended its browse", s.id)
@@ -228,6 +241,10 @@ func (c *Conn) deliver() *fault.Error {
 			s.destination = "topic://" + f.Address
 		}
 	}
+	if window := s.config.BodyWindowBytes; window > 0 && opening.BodyBytes > window {
+		s.arriving = c.arriving
+		return s.beginDownload(opening)
+	}
 	// A message may be over the limit, if that was higher when it was sent.
 	s.arriving, s.assembly = c.arriving, frame.Assemble(opening, min(c.welcome.MaxMessageBytes, maxTrustedBytes))
 	return s.advance()
@@ -236,6 +253,9 @@ func (c *Conn) deliver() *fault.Error {
 func (c *Conn) chunk() *fault.Error {
 	f, err := c.reader.Chunk()
 	s, err := roleFor[*Subscription](c, f.Link, err)
+	if s != nil && s.download != nil {
+		return s.download.add(f.Data)
+	}
 	if s == nil || s.err != nil {
 		return err
 	}
@@ -245,7 +265,7 @@ func (c *Conn) chunk() *fault.Error {
 	return s.advance()
 }
 
-// advance passes on the arriving message if it is now whole.
+// advance passes on the arriving message if it is now whole, or lacks only a download.
 func (s *Subscription) advance() *fault.Error {
 	if s.assembly.Incomplete() {
 		return nil
@@ -262,6 +282,9 @@ func (s *Subscription) advance() *fault.Error {
 		Message: Message{Body: body, Properties: properties, Transient: !f.Durable, Priority: PriorityOf(priority), TTL: ttl, Delay: delay},
 		Tag:     f.Tag, ID: f.ID, Destination: s.destination, TimeMillis: f.TimeMillis, Failures: f.Failures,
 		sizeBytes: int64(len(head) + len(body)),
+	}
+	if s.download != nil {
+		d.Body, d.Download, d.sizeBytes = nil, s.download, 0
 	}
 	switch call := s.receivers.front; {
 	case call != nil:
@@ -282,7 +305,7 @@ func (c *Conn) browseEnded() *fault.Error {
 	switch {
 	case s == nil || s.err != nil:
 		return err
-	case !s.config.Browse || s.assembly.Incomplete():
+	case !s.config.Browse || s.assembly.Incomplete() || s.download != nil:
 		return fault.New(fault.Protocol, "link %d is not a browser between messages", s.id)
 	}
 	s.browsed = true
@@ -293,10 +316,16 @@ func (c *Conn) browseEnded() *fault.Error {
 func (s *Subscription) close() {
 	if s.err == nil {
 		s.err = ErrClosed
-		s.drop()
-		s.writeAcks()
-		s.writeClose(s.seenTag)
+		if s.drop(); !s.draining() {
+			s.finishClosing()
+		}
 	}
+}
+
+func (s *Subscription) finishClosing() {
+	s.dropDownload()
+	s.writeAcks()
+	s.writeClose(s.seenTag)
 }
 
 // drop discards the deliveries that nobody could now acknowledge.
@@ -307,6 +336,7 @@ func (s *Subscription) drop() {
 
 func (s *Subscription) ended(cause error) bool {
 	s.drop()
+	s.dropDownload()
 	if cause == nil {
 		s.ledger.answer(s.ledger.issued)
 		return false

@@ -83,6 +83,17 @@ var badFrames = []badInput{
 	{"a send within a message", join(started, started), fault.Protocol, "yet to finish"},
 	{"a want within a message", join(started, f(frame.TypeWant, producer, 258, 0)), fault.Protocol, "yet to finish"},
 
+	{"a long body sent whole", f(frame.TypeSend, producer, true, 0, pieceBytes+1, []byte{}), fault.Protocol, "in pieces of at most 262144"},
+	{"a long piece", f(frame.TypePiece, producer, 0, pieceBytes+1, []byte{}), fault.Protocol, "in pieces of at most 262144"},
+	{"an overflowing piece", f(frame.TypePiece, producer, 0, int64(math.MaxInt64), []byte{}), fault.Protocol, "in pieces of at most"},
+	{"an empty piece", piece(0, ""), fault.Protocol, "a piece that declares 0"},
+	{"a piece with no credit", join(f(frame.TypeWant, producer, 2<<20-256, 0), piece(0, "a")), fault.Protocol, "costs 257 bytes"},
+	{"pieces past their length", join(piece(3, "ab"), piece(3, "cd")), fault.Protocol, "4 bytes of a body that declares 3"},
+	{"pieces short of their length", join(piece(4, "ab"), send(producer, "c")), fault.Protocol, "3 bytes of a body that declares 4"},
+	{"a piece within a message", join(started, piece(0, "a")), fault.Protocol, "yet to finish"},
+	{"an abort within a piece", join(f(frame.TypePiece, producer, 0, 2, []byte{1}), f(frame.TypeAbort, producer)), fault.Protocol, "yet to finish"},
+	{"more of what has not begun", f(frame.TypeMore, consumer, 6, 1), fault.Protocol, "tag 6 has not been delivered"},
+
 	{"taking more than delivered", f(frame.TypeCredit, consumer, 9, 9, 5), fault.Protocol, "5 bytes taken of 4"},
 	{"settling ahead", f(frame.TypeSettle, consumer, 1, 5, 0, 0), fault.Protocol, "tag 5 has not been delivered"},
 	{"settling tag 0", f(frame.TypeSettle, consumer, 0, 1, 0, 0), fault.Protocol, "not a range"},
@@ -134,12 +145,14 @@ func FuzzServer(fuzz *testing.F) {
 	fuzz.Add(join(hello, f(frame.TypeOpenSession, 1), f(frame.TypeOpenProducer, 1, 1, "q", 1, 1, 1.5), f(frame.TypeClose, 0, "")), uint8(255), false)
 	fuzz.Add(join(started, f(frame.TypeCredit, consumer, 9, 9, 4), f(frame.TypeChunk, producer, []byte{1}),
 		f(frame.TypeSettle, consumer, 1, 2, 1, 1), f(frame.TypeCloseLink, consumer, 4), f(frame.TypeCloseSession, 1)), uint8(20), true)
+	fuzz.Add(join(piece(0, "a"), f(frame.TypeAbort, producer), piece(2, "a"), send(producer, "b"), piece(maxMessageBytes+1, "a"),
+		f(frame.TypeMore, consumer, 5, 9), f(frame.TypeMore, consumer, 6, 1<<40), f(frame.TypeCloseLink, consumer, 6)), uint8(200), true)
 	fuzz.Fuzz(func(t *testing.T, input []byte, piece uint8, linked bool) {
 		r := newRig(t)
 		p, open := r.connect(), map[uint64]bool{}
 		if linked {
 			p, open = r.withLinks(), map[uint64]bool{1: true, 2: true}
-			p.post(deliveries(consumer, 5, 2*frame.ChunkBytes), actors.Settled{Link: consumer, Request: 1})
+			p.post(deliveries(consumer, 5, 2*frame.ChunkBytes), long(consumer, 6, 1<<20), actors.Settled{Link: consumer, Request: 1})
 		}
 		published := 0
 		p.onBatch = func(session uint64, batch actors.Commands) {
@@ -150,7 +163,8 @@ func FuzzServer(fuzz *testing.F) {
 				_, closes := command.(actors.CloseSession)
 				open[session] = !closes
 				if publish, ok := command.(actors.Publish); ok {
-					if published += len(publish.Messages); publish.Link != producer || published > 3 {
+					whole := slices.DeleteFunc(publish.Messages, func(m *actors.Message) bool { return m.Piece })
+					if published += len(whole); publish.Link != producer || published > 3 {
 						t.Fatalf("%d messages, the last on link %d", published, publish.Link)
 					}
 				}

@@ -147,8 +147,8 @@ func (c *conn) tick() {
 			c.fail(fault.New(fault.Timeout, "no chunk of the message on link %d for %v", l.id, patience))
 			return
 		}
-		if l.consumer != nil && l.consumer.pending.Len() == 0 {
-			l.consumer.pending = supervision.FIFO[pending]{}
+		if l.consumer != nil {
+			l.consumer.trim()
 		}
 	}
 	if len(c.replies) == 0 {

@@ -1,6 +1,8 @@
 package native
 
 import (
+	"slices"
+
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
@@ -12,6 +14,9 @@ type consumer struct {
 	pending   supervision.FIFO[pending]
 	scheduled bool          // in session.delivering
 	rest      frame.Content // of the first pending delivery, once it has been started
+	// long takes the place of rest for a body that is on disk or over the window.
+	long            *longBody
+	bodyWindowBytes int64 // 0 is no limit
 
 	// These cover the deliveries that have been written whole.
 	writtenTag   uint64
@@ -32,12 +37,36 @@ type pending struct {
 
 // dropDeliveries keeps only the pending Settled frames. The core takes the messages back.
 func (k *consumer) dropDeliveries() {
-	k.rest = frame.Content{}
+	k.rest, k.long = frame.Content{}, nil
 	for range k.pending.Len() {
 		if p := k.pending.Pop(); len(p.items) == 0 && !p.browseEnded {
 			k.pending.Push(p)
 		}
 	}
+}
+
+// trim frees an idle link's list, and the written messages that a stalled run
+// pins although the core no longer counts them.
+func (k *consumer) trim() {
+	if k.pending.Len() == 0 {
+		k.pending = supervision.FIFO[pending]{}
+	} else {
+		run := k.pending.At(0)
+		run.items = slices.Clone(run.items)
+	}
+}
+
+// writable reports whether there is a frame to write now.
+func (k *consumer) writable() bool {
+	return k.pending.Len() > 0 && (k.long == nil || k.long.writable())
+}
+
+// begunTag is the highest tag that the peer's application may have seen.
+func (k *consumer) begunTag() uint64 {
+	if k.long != nil {
+		return k.writtenTag + 1
+	}
+	return k.writtenTag
 }
 
 func notDelivered(tag, delivered uint64) *fault.Error {
@@ -102,9 +131,9 @@ func (c *conn) enqueue(l *link, p pending) {
 	c.schedule(l)
 }
 
-// schedule puts a link that has something pending, and its session, in line for a turn.
+// schedule puts a link that has something to write, and its session, in line for a turn.
 func (c *conn) schedule(l *link) {
-	if k := l.consumer; !k.scheduled && k.pending.Len() > 0 {
+	if k := l.consumer; !k.scheduled && k.writable() {
 		k.scheduled = true
 		l.session.delivering.Push(l)
 	}
@@ -121,12 +150,13 @@ func (c *conn) writeDeliveries(out []byte, room int) []byte {
 		l := s.delivering.Pop()
 		s.scheduled, l.consumer.scheduled = false, false
 		k, before := l.consumer, l.consumer.writtenTag
-		for until := min(room, len(out)+frame.ChunkBytes); len(out) < until && k.pending.Len() > 0; {
+		for until := min(room, len(out)+frame.ChunkBytes); len(out) < until && k.writable(); {
 			out = c.writePending(out, l)
 		}
 		if k.writtenTag > before {
 			c.passCredit(l)
 		}
+		c.fetch(l)
 		c.schedule(l)
 	}
 	return out
@@ -145,23 +175,36 @@ func (c *conn) writePending(out []byte, l *link) []byte {
 	}
 	d := &run.items[0]
 	m := d.Message
-	if k.rest.Len() > 0 {
+	switch {
+	case k.long != nil:
+		out = c.writer.Chunk(out, uint64(l.id), k.long.next())
+		k.long.wrote()
+	case k.rest.Len() > 0:
 		out = c.writer.Chunk(out, uint64(l.id), &k.rest)
-	} else {
+	case m.LongBytes > 0 || k.bodyWindowBytes > 0 && int64(len(m.Body)) > k.bodyWindowBytes:
+		k.long = newLongBody(m, k.bodyWindowBytes)
+		out = c.writeDeliver(out, l, run.tag, d, k.long.next())
+		k.long.wrote()
+	default:
 		k.rest = frame.Content{Head: m.Head, Body: m.Body}
-		out = c.writer.Deliver(out, &frame.Deliver{
-			Link: uint64(l.id), Tag: run.tag, ID: d.ID, Failures: d.Failures,
-			TimeMillis: m.TimeMillis, Address: m.Address, Topic: m.Topic, Durable: m.Durable, Terms: termsOf(m),
-		}, &k.rest)
+		out = c.writeDeliver(out, l, run.tag, d, &k.rest)
 	}
-	if k.rest.Len() > 0 {
+	if k.rest.Len() > 0 || k.long != nil && k.long.sentBytes < k.long.sizeBytes {
 		return out
 	}
-	k.rest = frame.Content{} // Even empty, the slices would pin the message.
+	k.rest, k.long = frame.Content{}, nil // Even empty, the slices would pin the message.
 	k.writtenTag = run.tag
 	k.writtenBytes += m.SizeBytes()
 	if run.tag, run.items = run.tag+1, run.items[1:]; len(run.items) == 0 {
 		k.pending.Pop()
 	}
 	return out
+}
+
+func (c *conn) writeDeliver(out []byte, l *link, tag uint64, d *actors.Delivery, content *frame.Content) []byte {
+	m := d.Message
+	return c.writer.Deliver(out, &frame.Deliver{
+		Link: uint64(l.id), Tag: tag, ID: d.ID, Failures: d.Failures,
+		TimeMillis: m.TimeMillis, Address: m.Address, Topic: m.Topic, Durable: m.Durable, Terms: termsOf(m),
+	}, content)
 }

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/troupemq/troupe/actors"
@@ -37,6 +38,10 @@ func (c *conn) handle(event any) {
 		if l := c.links.Get(uint64(e.Link)); l != nil && !l.closing && len(e.Items) > 0 {
 			c.enqueue(l, pending{tag: e.FirstTag, items: e.Items})
 		}
+	case actors.Piece:
+		if l := c.links.Get(uint64(e.Link)); l != nil && !l.closing {
+			c.fetched(l, e)
+		}
 	case actors.BrowseEnded:
 		if l := c.links.Get(uint64(e.Link)); l != nil && !l.closing {
 			c.enqueue(l, pending{browseEnded: true})
@@ -61,10 +66,15 @@ func (c *conn) handle(event any) {
 		if c.mayReply(e.Link) {
 			c.replies = c.writer.Recall(c.replies, frame.Recall{Link: uint64(e.Link)})
 		}
+	case actors.Held:
+		if c.mayReply(e.Link) {
+			c.replies = c.writer.Held(c.replies, frame.Held{Link: uint64(e.Link), Err: e.Err})
+		}
 	case actors.LinkClosed:
 		if c.mayReply(e.Link) {
-			c.removeLink(c.links.Get(uint64(e.Link)))
-			c.replies = c.writer.LinkClosed(c.replies, frame.LinkClosed{Link: uint64(e.Link), Err: e.Err})
+			l := c.links.Get(uint64(e.Link))
+			c.removeLink(l)
+			c.replies = c.writer.LinkClosed(c.replies, frame.LinkClosed{Link: uint64(e.Link), Err: cmp.Or(l.cause, e.Err)})
 		}
 	case actors.SessionClosed:
 		c.sessionClosed(e)
@@ -92,8 +102,10 @@ func (c *conn) refused(e actors.Refused) {
 	c.replies = c.writer.Refused(c.replies, frame.Refused{Link: uint64(e.Link), Number: e.Number, Err: e.Err})
 }
 
+// settled keeps its place among deliveries, unless a body window may stop them:
+// the peer may not read on until it has this answer.
 func (c *conn) settled(l *link, f frame.Settled) {
-	if l.consumer.pending.Len() > 0 {
+	if k := l.consumer; k.pending.Len() > 0 && k.bodyWindowBytes == 0 {
 		c.enqueue(l, pending{settled: f})
 	} else {
 		c.replies = c.writer.Settled(c.replies, f)

@@ -20,6 +20,7 @@ import (
 
 const (
 	maxMessageBytes = 1 << 20
+	pieceBytes      = 256 << 10
 	heartbeat       = 5 * time.Second
 
 	// The links of a peer from withLinks, each on the session of the same id.
@@ -45,11 +46,16 @@ type rig struct {
 	opening *peer
 }
 
-func newRig(tb testing.TB) *rig {
+func newRig(tb testing.TB, changes ...func(*native.ServerConfig)) *rig {
 	r := &rig{tb: tb}
-	r.server = native.NewServer(native.ServerConfig{
+	config := native.ServerConfig{
 		Core: r, Clock: &r.clock, Logger: slog.New(slog.NewTextHandler(&r.log, nil)), MaxMessageBytes: maxMessageBytes, Version: "1.0",
-	})
+		PieceBytes: pieceBytes, MaxCostBytes: 12 << 20,
+	}
+	for _, change := range changes {
+		change(&config)
+	}
+	r.server = native.NewServer(config)
 	return r
 }
 
@@ -85,7 +91,14 @@ func describe(command actors.Command) string {
 	case actors.Publish:
 		var bodies []string
 		for _, m := range c.Messages {
-			bodies = append(bodies, string(m.Body))
+			body := string(m.Body)
+			if len(body) > 32 {
+				body = fmt.Sprintf("<%d>", len(body))
+			}
+			if m.Piece {
+				body += "..."
+			}
+			bodies = append(bodies, body)
 		}
 		return fmt.Sprintf("Publish{%d %s}", c.Link, strings.Join(bodies, " "))
 	case actors.CloseSession:

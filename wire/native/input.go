@@ -14,9 +14,11 @@ type link struct {
 	session  *session
 	producer *producer
 	consumer *consumer
-	// closing is set once the peer has asked to close it or its session.
+	// closing is set once it or its session has been told to close.
 	closing bool
-	held    actors.Command
+	// cause is why the server has closed it, if the peer did not ask.
+	cause *fault.Error
+	held  actors.Command
 }
 
 // shut drops what the link has under way in either direction.
@@ -66,6 +68,12 @@ func (c *conn) dispatch(kind frame.Type, alike int) *fault.Error {
 		return c.settle()
 	case frame.TypeCredit:
 		return c.credit()
+	case frame.TypePiece:
+		return c.piece()
+	case frame.TypeAbort:
+		return c.abort()
+	case frame.TypeMore:
+		return c.more()
 	case frame.TypeHello:
 		return c.hello()
 	case frame.TypeHeartbeat:
@@ -107,6 +115,8 @@ func (c *conn) hello() *fault.Error {
 		MaxLinks:          maxLinks,
 		MaxWindowMessages: actors.MaxWindowMessages,
 		MaxWindowBytes:    actors.MaxWindowBytes,
+		PieceBytes:        config.PieceBytes,
+		MaxCostBytes:      config.MaxCostBytes,
 	})
 	c.tickAfter(config.Heartbeat)
 	config.Logger.Debug("connection opened", "remote", c.stream.Remote(), "client", f.Client)
@@ -220,7 +230,7 @@ func (c *conn) openConsumer() *fault.Error {
 	if l == nil {
 		return err
 	}
-	l.consumer = &consumer{}
+	l.consumer = &consumer{bodyWindowBytes: f.BodyWindowBytes}
 	c.stage(l.session).add(actors.OpenConsumer{
 		Link: l.id, Source: f.Source, MaxRate: f.MaxRate,
 		Filter: f.Filter, QueueFilter: f.QueueFilter, Browse: f.Browse, Exclusive: f.Exclusive, Priority: f.Priority,
@@ -263,13 +273,19 @@ func (c *conn) closeLink() *fault.Error {
 	}
 	var delivered uint64
 	if l.consumer != nil {
-		delivered = l.consumer.writtenTag
+		delivered = l.consumer.begunTag()
 	}
 	if f.Seen > delivered {
 		return notDelivered(f.Seen, delivered)
 	}
-	l.shut()
-	c.stage(l.session).addHeld(l)
-	l.session.add(actors.CloseLink{Link: l.id, Seen: f.Seen})
+	c.endLink(l, f.Seen, nil)
 	return nil
+}
+
+// endLink has the core close a link. The peer will be told the cause, if there is one.
+func (c *conn) endLink(l *link, seen uint64, cause *fault.Error) {
+	l.shut()
+	l.cause = cause
+	c.stage(l.session).addHeld(l)
+	l.session.add(actors.CloseLink{Link: l.id, Seen: seen})
 }

@@ -13,10 +13,14 @@ type producer struct {
 	sent, confirmed, windowMessages uint64
 	confirming                      bool // in conn.confirming, with totals yet to be written
 
-	// The message that is arriving.
+	// The message or piece that is arriving.
 	assembly    frame.Assembly
 	arriving    frame.Send
+	isPiece     bool
 	silentTicks int
+
+	// What has come in pieces of the next message's body, and its length if that was declared.
+	piecedBytes, declaredBytes int64
 }
 
 // stalled counts a tick against a message that has begun to arrive.
@@ -67,19 +71,36 @@ func (c *conn) send(alike int) *fault.Error {
 		return err
 	}
 	p := l.producer
+	if err := c.pay(l, opening); err != nil {
+		return err
+	}
+	if p.sent-p.confirmed >= p.windowMessages {
+		return fault.New(fault.Protocol, "link %d has its whole window of %d messages unconfirmed", l.id, p.windowMessages)
+	}
+	if p.piecedBytes > 0 {
+		if err := c.endPieces(l, opening); err != nil || l.closing {
+			return err
+		}
+	}
+	p.sent++
+	p.assembly, p.arriving, p.isPiece = frame.Assemble(opening, opening.SizeBytes()), f, false
+	return c.advance(l, min(alike, maxRunGuess))
+}
+
+// pay takes the cost of a message or piece from the link's credit, before anything is allocated.
+func (c *conn) pay(l *link, opening frame.Opening) *fault.Error {
+	p, config := l.producer, &c.server.config
 	switch credit := p.grantedBytes - p.usedBytes; {
 	case p.assembly.Incomplete():
 		return midMessage(l)
+	case config.PieceBytes > 0 && opening.BodyBytes > config.PieceBytes:
+		return fault.New(fault.Protocol, "%d bytes of a body at once; send it in pieces of at most %d", opening.BodyBytes, config.PieceBytes)
 	case opening.SizeBytes() > credit-frame.OverheadBytes:
 		return fault.New(fault.Protocol, "a message costs %d bytes and link %d has credit for %d; ask with want",
 			opening.SizeBytes()+frame.OverheadBytes, l.id, credit)
-	case p.sent-p.confirmed >= p.windowMessages:
-		return fault.New(fault.Protocol, "link %d has its whole window of %d messages unconfirmed", l.id, p.windowMessages)
 	}
 	p.usedBytes += opening.SizeBytes() + frame.OverheadBytes
-	p.sent++
-	p.assembly, p.arriving = frame.Assemble(opening, opening.SizeBytes()), f
-	return c.advance(l, min(alike, maxRunGuess))
+	return frame.CheckCost(opening.SizeBytes(), config.MaxCostBytes)
 }
 
 func (c *conn) chunk() *fault.Error {
@@ -94,7 +115,7 @@ func (c *conn) chunk() *fault.Error {
 	return c.advance(l, 0)
 }
 
-// advance publishes the arriving message if it is now whole.
+// advance publishes the arriving message or piece if it is now whole.
 func (c *conn) advance(l *link, likelyMore int) *fault.Error {
 	p := l.producer
 	p.silentTicks = 0
@@ -102,6 +123,10 @@ func (c *conn) advance(l *link, likelyMore int) *fault.Error {
 		return nil
 	}
 	head, body := p.assembly.Take()
+	if p.isPiece {
+		c.stage(l.session).addMessage(l, &actors.Message{Body: body, Piece: true}, 0)
+		return nil
+	}
 	m, err := newMessage(&c.reader, p.arriving, head, body)
 	if err != nil {
 		return err

@@ -31,6 +31,10 @@ type ServerConfig struct {
 	Logger *slog.Logger
 	// MaxMessageBytes bounds head and body together. 0 means 100 MiB.
 	MaxMessageBytes int64
+	// PieceBytes is the core's [actors.Config.PieceBytes]. With 0, every body comes whole.
+	PieceBytes int64
+	// MaxCostBytes is the core's [actors.Config.LargestCostBytes]. 0 is no limit.
+	MaxCostBytes int64
 	// Version names the broker to its clients.
 	Version string
 	// Heartbeat is the interval that both sides keep to. 0 means 5 s.

@@ -36,6 +36,9 @@ func playQueue(p *peer) {
 			case actors.Want:
 				p.post(actors.Confirmed{Link: c.Link, GrantedBytes: 32 << 10})
 			case actors.Publish:
+				if c.Messages[0].Piece {
+					continue
+				}
 				stored = c.Messages[0]
 				stored.Address, stored.TimeMillis = "q", p.clock.Now().UnixMilli()
 				p.post(actors.Confirmed{Link: c.Link, Through: 1, GrantedBytes: 32 << 10})

@@ -29,11 +29,35 @@ type pendingLine struct {
 	end      int // in the buffer
 }
 
-func (p *printer) add(d *client.Delivery) error {
+func (p *printer) add(ctx context.Context, d *client.Delivery) error {
+	if d.Streamed() {
+		if err := p.stream(ctx, d); err != nil {
+			return err
+		}
+	}
 	if err := p.format(&p.buffer, d); err != nil {
 		return fmt.Errorf("cannot print message %d: %w", d.ID, err)
 	}
 	p.pending = append(p.pending, pendingLine{d, p.buffer.Len()})
+	return nil
+}
+
+// stream writes a long body as it comes, which leaves only its newline to format.
+func (p *printer) stream(ctx context.Context, d *client.Delivery) error {
+	if err := p.flush(ctx); err != nil {
+		return err
+	}
+	body, data, total := d.Reader(ctx), make([]byte, printBufferBytes), int64(0)
+	for total < d.BodySize() {
+		n, err := body.Read(data)
+		if err == nil {
+			n, err = writeUnlessEnded(ctx, p.out, data[:n])
+		}
+		if total += int64(n); err != nil {
+			//nolint:errorlint // Not wrapped: even after an interrupt, half a body is a failure.
+			return fmt.Errorf("message %d was cut off after %d of %d bytes: %v; a queue keeps it", d.ID, total, d.BodySize(), explain(ctx, err))
+		}
+	}
 	return nil
 }
 

@@ -68,15 +68,18 @@ func (r *receiver) run(ctx context.Context, source string, out io.Writer) error 
 	if r.browse {
 		options = append(options, client.Browse())
 	}
+	p := &printer{out: out, format: formatBody, browsing: r.browse}
+	switch {
+	case r.json:
+		p.format = formatJSON
+	case isTerminal(out):
+		p.format = formatForTerminal
+	default:
+		options = append(options, client.StreamBodies())
+	}
 	sub, err := conn.Subscribe(ctx, source, options...)
 	if err != nil {
 		return explain(ctx, err)
-	}
-	p := &printer{out: out, format: formatBody, browsing: r.browse}
-	if r.json {
-		p.format = formatJSON
-	} else if isTerminal(out) {
-		p.format = formatForTerminal
 	}
 
 	ended := explain(ctx, r.print(ctx, sub, p))
@@ -108,9 +111,9 @@ func (r *receiver) print(ctx context.Context, sub *client.Subscription, p *print
 		if r.count > 0 {
 			more = min(more, r.count-p.printed-1)
 		}
-		for err = p.add(d); err == nil && more > 0 && !p.full(); more-- {
+		for err = p.add(writing, d); err == nil && more > 0 && !p.full(); more-- {
 			if d, err = sub.Receive(ctx); err == nil {
-				err = p.add(d)
+				err = p.add(writing, d)
 			}
 		}
 		if err := cmp.Or(p.flush(writing), err); err != nil {

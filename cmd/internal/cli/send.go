@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,7 @@ const sendWindowMessages = 4096
 
 type sender struct {
 	url, destination string
+	file             string
 	count            int64
 	rate             float64
 	message          client.Message // all but the body
@@ -36,12 +38,18 @@ func sendCommand() *cobra.Command {
 	var properties []string
 	var priority int
 	cmd := &cobra.Command{
-		Use: "send DEST [BODY]", Short: "Send a message, or each line of standard input", Args: arguments(1, "DEST"),
+		Use: "send DEST [BODY]", Short: "Send a message, a file, or each line of standard input", Args: arguments(1, "DEST"),
 		Long: `Send BODY, or else each line of standard input, to a queue (orders) or a topic
-(topic://prices). The status is 0 only when the broker has confirmed every message.`,
+(topic://prices). The status is 0 only when the broker has confirmed every message.
+
+With --file it sends all of a file as one message, without loading it.`,
 		Example: `  troupe send orders < orders.txt
+  tar c photos | troupe send backups --file -
   troupe send topic://prices.eu 1.09 --property venue=paris --property lot=100`,
-		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+		PreRunE: func(cmd *cobra.Command, args []string) (err error) {
+			if cmd.Flags().Changed("file") && (s.file == "" || len(args) > 1 || cmd.Flags().Changed("count")) {
+				return errors.New("--file sends one message; give it a path or -, and neither BODY nor --count")
+			}
 			s.message.Properties, err = parseProperties(properties)
 			s.message.Priority = client.PriorityOf(priority)
 			return cmp.Or(err, checkURL(cmd, s.url), checkAboveZero(cmd, "count", s.count), checkAboveZero(cmd, "rate", s.rate),
@@ -56,6 +64,14 @@ func sendCommand() *cobra.Command {
 			}
 			defer conn.Close() // The receipts have said what is in doubt.
 			s.conn = conn
+			s.producer, err = conn.NewProducer(ctx, s.destination, client.SendWindow(sendWindowMessages, 0), client.SendRate(s.rate))
+			if err != nil {
+				return explain(ctx, err)
+			}
+			defer s.reportHolds(ctx, cmd.ErrOrStderr())()
+			if s.file != "" {
+				return s.sendFile(ctx, cmd.InOrStdin())
+			}
 			next := textfile.NewLineReader(cmd.InOrStdin(), conn.MaxMessageSize()).Next
 			if len(args) > 1 {
 				body := []byte(args[1])
@@ -66,6 +82,7 @@ func sendCommand() *cobra.Command {
 	}
 	addURLFlag(cmd, &s.url)
 	flags := cmd.Flags()
+	flags.StringVar(&s.file, "file", "", "send all of the file at `PATH`, or of standard input if that is -, as one message")
 	flags.Int64Var(&s.count, "count", 0, "send BODY `N` times, or stop after N lines")
 	flags.StringArrayVar(&properties, "property", nil, "add the property `K=V`, a number or boolean if JSON would read one; K:string=V forces text; repeatable")
 	flags.IntVar(&priority, "priority", actors.DefaultPriority, "deliver before messages of a lower priority; `N` is from 0 to 9")
@@ -90,12 +107,70 @@ func checkWait(flag string, wait time.Duration) error {
 	return nil
 }
 
-func (s *sender) run(ctx context.Context, next bodies) (err error) {
-	s.producer, err = s.conn.NewProducer(ctx, s.destination, client.SendWindow(sendWindowMessages, 0), client.SendRate(s.rate))
-	if err != nil {
-		return explain(ctx, err)
+// reportHolds says when the broker begins and ceases to hold the producer back, until stop is called.
+func (s *sender) reportHolds(ctx context.Context, out io.Writer) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		held := false
+		for reason := range s.producer.Holds(ctx) {
+			if reason == nil {
+				fmt.Fprintln(out, "troupe: sending has resumed")
+			} else if !held {
+				fmt.Fprintf(out, "troupe: waiting: %v\n", reason)
+			}
+			held = reason != nil
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
 	}
+}
 
+func (s *sender) sendFile(ctx context.Context, body io.Reader) error {
+	size := int64(client.UnknownSize)
+	if s.file != "-" {
+		file, err := os.Open(s.file)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		// Files such as those of /proc claim to be empty.
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			size = info.Size()
+		}
+		body = file
+	}
+	// Nothing can interrupt a read of a pipe, so that goroutine may be left behind.
+	sent := make(chan error, 1)
+	go func() { sent <- s.producer.SendFrom(ctx, s.message, body, size) }()
+	select {
+	case err := <-sent:
+		return s.explainFile(ctx, err)
+	case <-ctx.Done():
+	case <-s.conn.Done():
+	}
+	select {
+	case err := <-sent:
+		return s.explainFile(ctx, err)
+	case <-time.After(time.Second):
+		return s.explainFile(ctx, cmp.Or(ctx.Err(), s.conn.Err()))
+	}
+}
+
+func (s *sender) explainFile(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil || s.conn.Err() != nil {
+		return fmt.Errorf("%w\nthe message was not confirmed; it has arrived whole or not at all", explain(ctx, err))
+	}
+	return err
+}
+
+func (s *sender) run(ctx context.Context, next bodies) error {
 	// Nothing can interrupt a read of standard input, so that goroutine may be left behind.
 	sending, stop := context.WithCancel(ctx)
 	defer stop()

@@ -81,6 +81,8 @@ type OpenConsumer struct {
 	Filter, QueueFilter string
 	Browse, Exclusive   bool
 	Priority            int32
+	// BodyWindowBytes, unless 0, is how much of each body is sent before a [More].
+	BodyWindowBytes int64
 }
 
 // OpenConsumer appends the frame.
@@ -88,8 +90,8 @@ func (w *Writer) OpenConsumer(dst []byte, f OpenConsumer) []byte {
 	if f == (OpenConsumer{Session: f.Session, Link: f.Link, Source: f.Source, MaxRate: f.MaxRate}) {
 		return w.begin(dst, TypeOpenConsumer, 4).number(f.Session).number(f.Link).string(f.Source).rate(f.MaxRate).end()
 	}
-	return w.begin(dst, TypeOpenConsumer, 9).number(f.Session).number(f.Link).string(f.Source).rate(f.MaxRate).
-		string(f.Filter).string(f.QueueFilter).flag(f.Browse).flag(f.Exclusive).size(int64(f.Priority)).end()
+	return w.begin(dst, TypeOpenConsumer, 10).number(f.Session).number(f.Link).string(f.Source).rate(f.MaxRate).
+		string(f.Filter).string(f.QueueFilter).flag(f.Browse).flag(f.Exclusive).size(int64(f.Priority)).size(f.BodyWindowBytes).end()
 }
 
 // OpenConsumer reads the frame.
@@ -97,6 +99,7 @@ func (r *Reader) OpenConsumer() (OpenConsumer, *fault.Error) {
 	f := OpenConsumer{Session: r.number(), Link: r.number(), Source: r.string(), MaxRate: r.rate()}
 	f.Filter, f.QueueFilter = optional(r, r.string), optional(r, r.string)
 	f.Browse, f.Exclusive, f.Priority = optional(r, r.flag), optional(r, r.flag), optional(r, r.int32)
+	f.BodyWindowBytes = optional(r, r.size)
 	return f, r.End()
 }
 

@@ -32,17 +32,24 @@ type Welcome struct {
 	MaxLinks          int64
 	MaxWindowMessages int64
 	MaxWindowBytes    int64
+	// PieceBytes is the most of a body that one [Send] or [Piece] may have. With 0 there are no pieces.
+	PieceBytes int64
+	// MaxCostBytes, unless 0, bounds the cost of either.
+	MaxCostBytes int64
 }
 
 // Welcome appends the frame.
 func (w *Writer) Welcome(dst []byte, f Welcome) []byte {
-	return w.begin(dst, TypeWelcome, 8).number(f.Version).string(f.Server).size(f.HeartbeatMillis).
-		size(f.MaxMessageBytes).size(f.MaxSessions).size(f.MaxLinks).size(f.MaxWindowMessages).size(f.MaxWindowBytes).end()
+	return w.begin(dst, TypeWelcome, 10).number(f.Version).string(f.Server).size(f.HeartbeatMillis).
+		size(f.MaxMessageBytes).size(f.MaxSessions).size(f.MaxLinks).size(f.MaxWindowMessages).size(f.MaxWindowBytes).
+		size(f.PieceBytes).size(f.MaxCostBytes).end()
 }
 
 // Welcome reads the frame.
 func (r *Reader) Welcome() (Welcome, *fault.Error) {
-	return Welcome{r.number(), r.string(), r.size(), r.size(), r.size(), r.size(), r.size(), r.size()}, r.End()
+	return Welcome{
+		r.number(), r.string(), r.size(), r.size(), r.size(), r.size(), r.size(), r.size(), optional(r, r.size), optional(r, r.size),
+	}, r.End()
 }
 
 // Close is the last frame from either side.

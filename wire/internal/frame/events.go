@@ -129,3 +129,19 @@ func (w *Writer) BrowseEnded(dst []byte, f BrowseEnded) []byte {
 func (r *Reader) BrowseEnded() (BrowseEnded, *fault.Error) {
 	return BrowseEnded{r.number()}, r.End()
 }
+
+// Held says why the broker takes nothing from a producer, or with no error that it does again.
+type Held struct {
+	Link uint64
+	Err  *fault.Error
+}
+
+// Held appends the frame.
+func (w *Writer) Held(dst []byte, f Held) []byte {
+	return w.begin(dst, TypeHeld, 3).number(f.Link).fault(f.Err).end()
+}
+
+// Held reads the frame.
+func (r *Reader) Held() (Held, *fault.Error) {
+	return Held{r.number(), r.fault()}, r.End()
+}

@@ -126,6 +126,9 @@ func TestFramesSurviveARoundTrip(t *testing.T) {
 	roundTrip(t, frame.TypeRecall, w.Recall, r.Recall)
 	roundTrip(t, frame.TypeSettled, w.Settled, r.Settled)
 	roundTrip(t, frame.TypeBrowseEnded, w.BrowseEnded, r.BrowseEnded)
+	roundTrip(t, frame.TypeAbort, w.Abort, r.Abort)
+	roundTrip(t, frame.TypeMore, w.More, r.More)
+	roundTrip(t, frame.TypeHeld, w.Held, r.Held)
 }
 
 func someBytes(t *rapid.T) []byte {

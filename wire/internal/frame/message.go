@@ -10,12 +10,16 @@ import (
 
 // Content is what remains to be written of a message. Head and body travel as
 // one run of bytes, which starts in a [Send] or [Deliver] and goes on in [Chunk] frames.
-type Content struct{ Head, Body []byte }
+type Content struct {
+	Head, Body []byte
+	// LaterBytes is how much of the body follows Body, and is not at hand yet.
+	LaterBytes int64
+}
 
-// Len is the number of bytes that remain.
+// Len is the number of bytes at hand.
 func (c *Content) Len() int { return len(c.Head) + len(c.Body) }
 
-func (w *Writer) piece(c *Content) *Writer {
+func (w *Writer) data(c *Content) *Writer {
 	head := min(len(c.Head), ChunkBytes)
 	body := min(len(c.Body), ChunkBytes-head)
 	w.binary(c.Head[:head], c.Body[:body])
@@ -24,7 +28,7 @@ func (w *Writer) piece(c *Content) *Writer {
 }
 
 func (w *Writer) opening(c *Content) *Writer {
-	return w.size(int64(len(c.Head))).size(int64(len(c.Body))).piece(c)
+	return w.size(int64(len(c.Head))).size(int64(len(c.Body)) + c.LaterBytes).data(c)
 }
 
 // An Opening is a message's declared sizes and its first bytes.
@@ -54,8 +58,17 @@ func CheckSize(sizeBytes, limitBytes int64) *fault.Error {
 	if sizeBytes <= limitBytes {
 		return nil
 	}
-	return fault.New(fault.TooLarge, "a message of %d bytes, limit %d (%s); split it or raise --max-message-size, and --memory-limit if that is no larger",
+	return fault.New(fault.TooLarge, "a message of %d bytes, limit %d (%s); split it or raise --max-message-size, and with a memory journal --memory-limit",
 		sizeBytes, limitBytes, humanize.IBytes(uint64(limitBytes)))
+}
+
+// CheckCost refuses what the broker would have to hold at once, and cannot. A limit of 0 is none.
+func CheckCost(sizeBytes, maxCostBytes int64) *fault.Error {
+	if maxCostBytes == 0 || sizeBytes <= maxCostBytes-OverheadBytes {
+		return nil
+	}
+	return fault.New(fault.TooLarge, "the broker must hold %d bytes of a message at once, limit %d; use smaller properties or raise --memory-limit",
+		sizeBytes, maxCostBytes-OverheadBytes)
 }
 
 // Send starts a message from a producer.
@@ -114,7 +127,7 @@ type Chunk struct {
 
 // Chunk appends the frame, and takes from content what fits.
 func (w *Writer) Chunk(dst []byte, link uint64, content *Content) []byte {
-	return w.begin(dst, TypeChunk, 2).number(link).piece(content).end()
+	return w.begin(dst, TypeChunk, 2).number(link).data(content).end()
 }
 
 // Chunk reads the frame.

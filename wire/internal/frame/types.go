@@ -25,6 +25,9 @@ const (
 	TypeCredit       Type = 22
 	TypeSettle       Type = 23
 	TypeCloseLink    Type = 24
+	TypePiece        Type = 25
+	TypeAbort        Type = 26
+	TypeMore         Type = 27
 )
 
 // Frames from the broker.
@@ -38,6 +41,7 @@ const (
 	TypeDeliver       Type = 70
 	TypeSettled       Type = 71
 	TypeBrowseEnded   Type = 72
+	TypeHeld          Type = 73
 )
 
 var typeNames = [...]string{
@@ -55,6 +59,9 @@ var typeNames = [...]string{
 	TypeCredit:        "credit",
 	TypeSettle:        "settle",
 	TypeCloseLink:     "close-link",
+	TypePiece:         "piece",
+	TypeAbort:         "abort",
+	TypeMore:          "more",
 	TypeSessionClosed: "session-closed",
 	TypeLinkOpened:    "link-opened",
 	TypeLinkClosed:    "link-closed",
@@ -64,6 +71,7 @@ var typeNames = [...]string{
 	TypeDeliver:       "deliver",
 	TypeSettled:       "settled",
 	TypeBrowseEnded:   "browse-ended",
+	TypeHeld:          "held",
 }
 
 func (t Type) String() string {

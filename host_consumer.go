@@ -1,0 +1,111 @@
+package troupe
+
+import (
+	"bytes"
+	"math"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/client"
+	"github.com/troupemq/troupe/wire/native"
+)
+
+type hostConsumer struct {
+	source           string
+	limit, delivered uint64
+	acks             supervision.FIFO[uint64] // the tags of the unanswered
+	answered         uint64
+
+	// waiting is empty, or starts with a long delivery of which body has come and one piece is being fetched.
+	waiting supervision.FIFO[actors.Delivery]
+	body    []byte
+}
+
+func (c *hostConsumer) open() actors.Command { return actors.OpenConsumer{Source: c.source} }
+
+func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
+	switch m := ctx.Message().(type) {
+	case actors.LinkOpened:
+		ctx.Request(l.owner, Subscribed{})
+	case Credit:
+		c.limit += uint64(min(max(m.Messages, 0), math.MaxInt32))
+		c.report(l)
+	case actors.Deliveries:
+		fetching := c.waiting.Len() > 0
+		for _, item := range m.Items {
+			c.waiting.Push(item)
+		}
+		if !fetching {
+			c.advance(ctx, l)
+		}
+	case actors.Piece:
+		if c.body == nil {
+			c.body = make([]byte, 0, c.waiting.At(0).Message.LongBytes)
+		}
+		c.body = append(c.body, m.Data...)
+		c.advance(ctx, l)
+	case Ack:
+		if m.Tag == 0 || m.Tag > c.delivered {
+			ctx.Request(l.owner, Acked{m.Tag, fault.New(fault.InvalidValue, "no delivery has the tag %d", m.Tag)})
+			return
+		}
+		c.acks.Push(m.Tag)
+		l.post(actors.Settle{First: m.Tag, Last: m.Tag, Request: c.answered + uint64(c.acks.Len())})
+	case actors.Settled:
+		for ; c.answered < m.Request; c.answered++ {
+			acked := Acked{Tag: c.acks.Pop()}
+			if m.Err != nil {
+				acked.Err = m.Err
+			}
+			ctx.Request(l.owner, acked)
+		}
+	}
+}
+
+// advance hands over the deliveries that are whole, and fetches a piece of the next.
+func (c *hostConsumer) advance(ctx actor.Context, l *hostLink) {
+	before := c.delivered
+	for c.waiting.Len() > 0 && int64(len(c.body)) == c.waiting.At(0).Message.LongBytes {
+		c.hand(ctx, l, c.waiting.Pop())
+	}
+	if c.delivered > before {
+		c.report(l)
+	}
+	if c.waiting.Len() > 0 {
+		l.post(actors.Fetch{})
+	}
+}
+
+func (c *hostConsumer) hand(ctx actor.Context, l *hostLink, item actors.Delivery) {
+	got, _ := native.Decode(item.Message) // It was checked on its way in.
+	body := c.body
+	if body == nil {
+		body = bytes.Clone(got.Body)
+	}
+	c.delivered, c.body = c.delivered+1, nil
+	ctx.Request(l.owner, Delivery{
+		Message: client.Message{
+			Body: body, Properties: got.Properties, Transient: got.Transient,
+			Priority: client.PriorityOf(got.Priority.Level()), TTL: got.TTL, Delay: got.Delay,
+		},
+		Tag: c.delivered, Destination: item.Message.Destination(),
+		Timestamp: time.UnixMilli(item.Message.TimeMillis), Redelivered: item.Failures > 0,
+	})
+}
+
+// report counts as passed all that the owner has been handed, since those are its own copies.
+func (c *hostConsumer) report(l *hostLink) {
+	l.post(actors.Credit{LimitMessages: c.limit, LimitBytes: math.MaxInt64, PassedTag: c.delivered})
+}
+
+func (c *hostConsumer) unanswered() int { return c.acks.Len() }
+
+func (c *hostConsumer) abandon(ctx actor.Context, l *hostLink, err error) {
+	for c.acks.Len() > 0 {
+		ctx.Request(l.owner, Acked{c.acks.Pop(), err})
+	}
+}

@@ -1,0 +1,43 @@
+package clientcore
+
+import "github.com/troupemq/troupe/actors/fault"
+
+// A hold is why the broker takes nothing from a producer for now.
+type hold struct {
+	reason   *fault.Error // nil while it is not held
+	watchers line
+}
+
+// Held is why the broker takes nothing from the producer for now, or nil.
+func (p *Producer) Held() error {
+	if p.hold.reason == nil {
+		return nil
+	}
+	return p.hold.reason
+}
+
+// AwaitHeld ends call when [Producer.Held] is no longer known, a value that it
+// has returned. The call fails once the producer has ended.
+func (p *Producer) AwaitHeld(known error, call *Call) {
+	switch call.start(); {
+	case p.Held() != known: //nolint:errorlint // It is the very value that matters.
+		call.finish(nil)
+	case p.gone:
+		call.finish(p.err)
+	default:
+		p.hold.watchers.push(call)
+	}
+}
+
+func (c *Conn) held() *fault.Error {
+	f, err := c.reader.Held()
+	p, err := roleFor[*Producer](c, f.Link, err)
+	if p == nil {
+		return err
+	}
+	if old := p.hold.reason; (old == nil) != (f.Err == nil) || old != nil && *old != *f.Err {
+		p.hold.reason = f.Err
+		p.hold.watchers.finishAll(nil)
+	}
+	return nil
+}
