@@ -11,6 +11,8 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/wire/client"
 )
 
@@ -209,5 +211,25 @@ func TestHostActorsPassBodiesLargerThanMemory(t *testing.T) {
 		if d := next[troupe.Delivery](inbox); !bytes.Equal(d.Body, want) || d.Tag != uint64(i+1) {
 			t.Fatalf("tag %d has %d bytes, which are not the %d of message %d", d.Tag, len(d.Body), len(want), i+1)
 		}
+	}
+}
+
+func TestHostProducerIsToldWhyItIsHeld(t *testing.T) {
+	b := start(t, troupe.Config{Journal: "memory", Settings: []troupe.Setting{{Match: "q", MaxMessages: 1}}})
+	send(t, connect(t, b), "fills the queue")
+	root := b.ActorSystem().Root
+	pid, inbox := owner(b)
+	producer := b.SpawnProducer(pid, "q")
+	root.Send(producer, troupe.Publish{})
+	low := actors.Held{Err: fault.New(fault.DiskLow, "1 MiB free")}
+	for _, event := range []actors.Held{low, {}, low} {
+		root.Send(producer, event)
+		if err := next[troupe.Held](inbox).Err; (err == nil) != (event.Err == nil) || err != nil && !errors.Is(err, client.ErrDiskLow) {
+			t.Fatalf("%v was passed on as %v", event, err)
+		}
+	}
+	root.Stop(producer)
+	if err := next[troupe.Confirm](inbox).Err; !errors.Is(err, client.ErrClosed) || !errors.Is(err, client.ErrDiskLow) {
+		t.Fatalf("the waiting message was told %v", err)
 	}
 }

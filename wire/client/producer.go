@@ -33,7 +33,7 @@ func (c *Conn) NewProducer(ctx context.Context, destination string, options ...P
 func (p *Producer) Send(ctx context.Context, message Message) error {
 	m, err := p.conn.prepare(ctx, message)
 	if err != nil {
-		return err
+		return p.explain(err)
 	}
 	return p.conn.run(ctx, func(call *clientcore.Call) { p.core.Send(m, call) }).free()
 }
@@ -45,7 +45,7 @@ func (p *Producer) Send(ctx context.Context, message Message) error {
 func (p *Producer) SendAsync(ctx context.Context, message Message) (Receipt, error) {
 	m, err := p.conn.prepare(ctx, message)
 	if err != nil {
-		return Receipt{}, err
+		return Receipt{}, p.explain(err)
 	}
 	w := p.conn.run(ctx, func(call *clientcore.Call) { p.core.SendAsync(m, call) })
 	receipt := Receipt{p, w.Number}
@@ -70,6 +70,13 @@ func (p *Producer) Held() error {
 	p.conn.mu.Lock()
 	defer p.conn.mu.Unlock()
 	return p.core.Held()
+}
+
+// explain is for a context that ended before the core had the call.
+func (p *Producer) explain(err error) error {
+	p.conn.mu.Lock()
+	defer p.conn.mu.Unlock()
+	return p.core.Explain(err)
 }
 
 // Holds yields [Producer.Held] whenever it differs from what was last yielded,

@@ -36,7 +36,7 @@ func (p *Producer) SendFrom(ctx context.Context, message Message, body io.Reader
 		return fault.New(fault.InvalidValue, "the message has both a Body and a reader; leave Body empty")
 	}
 	if err := ctx.Err(); err != nil {
-		return err
+		return p.explain(err)
 	}
 	var upload *clientcore.Upload
 	var stretchBytes int64
@@ -92,7 +92,7 @@ func readStretch(body io.Reader, mostBytes, leftBytes int64) (data []byte, last 
 	}
 	whole := int64(len(data)) == leftBytes
 	switch {
-	case err != io.EOF: //nolint:errorlint // An error that wraps io.EOF is no proper end.
+	case err != io.EOF: // An error that wraps io.EOF is no proper end.
 		return data, whole, err
 	case whole || leftBytes < 0:
 		return data, true, nil

@@ -1,7 +1,5 @@
 package clientcore
 
-import "fmt"
-
 // A Call follows one operation to its end, which may come before the method
 // that starts it returns. The caller owns it, and may use it again once it is done.
 type Call struct {
@@ -42,8 +40,8 @@ func (c *Call) Cancel(err error) {
 		return
 	}
 	line := c.line
-	if line != nil && line.hold != nil && line.hold.reason != nil {
-		err = fmt.Errorf("%w, while held back: %w", err, line.hold.reason)
+	if line != nil && line.hold != nil {
+		err = line.hold.explain(err)
 	}
 	c.finish(err)
 	if line != nil && line.cancelled != nil {

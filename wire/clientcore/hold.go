@@ -1,12 +1,26 @@
 package clientcore
 
-import "github.com/troupemq/troupe/actors/fault"
+import (
+	"fmt"
+
+	"github.com/troupemq/troupe/actors/fault"
+)
 
 // A hold is why the broker takes nothing from a producer for now.
 type hold struct {
 	reason   *fault.Error // nil while it is not held
 	watchers line
 }
+
+func (h *hold) explain(err error) error {
+	if h.reason == nil {
+		return err
+	}
+	return fmt.Errorf("%w, while held back: %w", err, h.reason)
+}
+
+// Explain adds the reason for a hold, if there is one, to the error with which a sender gives up.
+func (p *Producer) Explain(err error) error { return p.hold.explain(err) }
 
 // Held is why the broker takes nothing from the producer for now, or nil.
 func (p *Producer) Held() error {

@@ -116,9 +116,9 @@ func (s *sender) reportHolds(ctx context.Context, out io.Writer) (stop func()) {
 		held := false
 		for reason := range s.producer.Holds(ctx) {
 			if reason == nil {
-				fmt.Fprintln(out, "troupe: sending has resumed")
+				fmt.Fprintln(out, "troupe send: sending has resumed")
 			} else if !held {
-				fmt.Fprintf(out, "troupe: waiting: %v\n", reason)
+				fmt.Fprintf(out, "troupe send: waiting: %v\n", reason)
 			}
 			held = reason != nil
 		}
