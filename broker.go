@@ -200,19 +200,3 @@ func (b *Broker) isClosing() bool {
 		return false
 	}
 }
-
-// source is the face that a Broker shows to the management API.
-type source Broker
-
-func (s *source) Ready() bool { return s.up.Load() && !(*Broker)(s).isClosing() }
-
-func (s *source) Info() mgmt.ServerInfo {
-	info := mgmt.ServerInfo{
-		Version: Version(), Started: s.started, Journal: s.disk.Kind(), HAState: "standalone", Acceptors: []string{}, Config: s.config,
-	}
-	if s.up.Load() {
-		info.ConnectionCount = s.assembly.Server.Connections()
-		info.Acceptors = append(info.Acceptors, s.addresses...)
-	}
-	return info
-}

@@ -31,9 +31,12 @@ type Config struct {
 	// who can reach them may then use the broker.
 	AllowAnonymous bool `json:"allowAnonymous"`
 
-	// MemoryLimit is the budget for messages, in bytes. Producers wait while it
-	// is spent. The default is a quarter of the machine's or the cgroup's memory.
+	// MemoryLimit is the budget for messages in memory, in bytes; the rest are
+	// paged. The default is a quarter of the machine's or the cgroup's memory.
 	MemoryLimit int64 `json:"memoryLimit"`
+	// MinFreeDisk is the free space, in bytes, below which producers wait. Zero
+	// is 256 MiB or 5% of the volume, whichever is less; a negative value is none.
+	MinFreeDisk int64 `json:"minFreeDisk"`
 	// MaxMessageSize is in bytes, 100 MiB by default.
 	MaxMessageSize int64     `json:"maxMessageSize"`
 	Settings       []Setting `json:"settings"`

@@ -27,6 +27,10 @@ type Source interface {
 	Ready() bool
 	// Info describes the broker, also while it is not ready.
 	Info() ServerInfo
+	// PurgeQueue and DeleteQueue return how many messages they removed. They
+	// are called only after Ready has been true, and return when ctx ends.
+	PurgeQueue(ctx context.Context, name string) (removed int64, err error)
+	DeleteQueue(ctx context.Context, name string) (removed int64, err error)
 }
 
 // ServerInfo is the answer to GET /api/v1/server.
@@ -62,7 +66,7 @@ func Serve(address string, source Source, log *slog.Logger) (*Server, error) {
 		return nil, fmt.Errorf("cannot serve HTTP on %s: %w", address, err)
 	}
 
-	handler := routes(source)
+	var handler http.Handler = router{source: source, bound: address}
 	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		handler = localHostsOnly(address, handler)
 	}

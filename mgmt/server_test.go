@@ -16,6 +16,7 @@ import (
 )
 
 type source struct {
+	mgmt.Source
 	ready atomic.Bool
 	info  mgmt.ServerInfo
 }
@@ -97,6 +98,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{"GET", "/api/v1/nothing", "", 404, "/api/v1/nothing"},
 		{"GET", "/api/v1/server?verbose=1", "", 400, "verbose"},
 		{"GET", "/readyz?a=%zz", "", 400, "%zz"},
+		{"GET", "/api/v1/queues/q/messages?all=true", "", 405, "DELETE"},
 		{"POST", "/api/v1/server", "", 405, "POST"},
 		{"GET", "/api/v1/server", "rebound.example:8161", 403, "rebound.example"},
 		{"GET", "/healthz", "localhost.example", 403, "localhost.example"},

@@ -38,10 +38,41 @@ func TestBenchRunsEveryWorkload(t *testing.T) {
 				t.Errorf("no %s in %v", field, run)
 			}
 		}
+		if want[name] == "" {
+			t.Errorf("%s is among all", name)
+		}
 		delete(want, name)
 	}
 	if left, _ := os.ReadDir(dir); len(want) > 0 || len(left) > 0 {
 		t.Errorf("did not run %v; left %v", want, left)
+	}
+}
+
+func TestBenchRunsTheHeavyWorkloads(t *testing.T) {
+	const deep = "fill_per_s drain_per_s disk_full_mib disk_settled_mib "
+	for args, fields := range map[string]string{
+		"deep --count 3000":                        deep + "ready_ms first_message_ms",
+		"deep-transient --count 3000":              deep + "first_message_ms",
+		"deep-priority --count 3000":               deep + "ready_ms",
+		"deep-filter --count 3000":                 deep + "find_ms",
+		"deep-scheduled --count 3000 --time 200ms": "fill_per_s late_p99_us",
+		"deep-purge --count 3000":                  "purge_ms worst_confirm_us disk_settled_mib",
+		"sparse --count 200 --size 64KiB":          "msgs_per_s messages_left disk_settled_mib",
+		"large --count 3 --size 3MiB":              "mb_per_s small_p99_us",
+	} {
+		t.Run(strings.Fields(args)[0], func(t *testing.T) {
+			// Each holds more than this limit.
+			const common = " --serve-flag=--memory-limit=1MiB --settle 0 --json"
+			run := results(t, command(t, strings.Fields("bench "+args+common)...).exits(0))[0]
+			if runtime.GOOS == "linux" {
+				fields += " peak_rss_mib"
+			}
+			for field := range strings.FieldsSeq(fields) {
+				if _, found := run[field].(float64); !found {
+					t.Errorf("no %s in %v", field, run)
+				}
+			}
+		})
 	}
 }
 
@@ -57,8 +88,9 @@ func TestBenchSendsExactlyItsCountAndLeavesOtherQueuesAlone(t *testing.T) {
 	b.holds("troupe-bench", "mine\n")
 }
 
-func TestABacklogStopsAtItsTimeWhenMemoryIsSpent(t *testing.T) {
-	output := command(t, "bench", "backlog", "--serve-flag=--memory-limit=1MiB", "--time", "200ms", "--warmup", "0").exits(0)
+func TestABacklogStopsAtItsTimeWhenItIsHeldBack(t *testing.T) {
+	limited := writeConfig(t, `settings: [{match: "#", max_messages: 100}]`)
+	output := command(t, "bench", "backlog", "--serve-flag=--config="+limited, "--time", "200ms", "--warmup", "0").exits(0)
 	wantParts(t, output, "backlog\n", "messages/s", "drain")
 }
 

@@ -40,6 +40,7 @@ func TestMain(m *testing.M) {
 	}()
 	for name, value := range map[string]string{
 		beTroupe: "1", "GORACE": "halt_on_error=1 atexit_sleep_ms=0",
+		"TROUPE_API": "http://" + hangUp.Addr().String(),
 		"TROUPE_URL": "troupe://" + hangUp.Addr().String(), "TROUPE_LISTEN": "127.0.0.1:0", "TROUPE_HTTP": "127.0.0.1:0",
 	} {
 		must(os.Setenv(name, value))

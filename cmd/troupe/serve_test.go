@@ -30,29 +30,36 @@ func TestTheFirstRunSurvivesAKill(t *testing.T) {
 
 func TestWrongUsage(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                                     "name a command",
-		"sned q --count 1":                     `did you mean "send"`,
-		"data":                                 "check, salvage",
-		"data repair":                          `unknown command "repair"`,
-		"data salvage":                         "--to NEWDIR",
-		"data salvage a --to b":                "twice",
-		"version 2":                            "one too many",
-		"serve here":                           "one too many",
-		"serve --standby":                      "unknown flag: --standby",
-		"serve --memory-limit lots":            "such as 64MiB",
-		"serve --listen 5672":                  "HOST:PORT",
-		"send":                                 "DEST is missing",
-		"send q a b":                           `"b" is one too many`,
-		"send q a --count 0":                   "above 0",
-		"send q a --rate NaN":                  "above 0",
-		"send q a --property k":                "K=V",
-		"send q a --url amqp://127.0.0.1:0":    "--url",
-		"receive q --count -1":                 "above 0",
-		"receive q --timeout 5":                "missing unit",
-		"bench fastest":                        "durable-stream",
-		"bench --size 8":                       "from 24 bytes",
-		"bench --runs 0":                       "above 0",
-		"bench --url troupe://127.0.0.1:99999": "--url",
+		"":                                      "name a command",
+		"sned q --count 1":                      `did you mean "send"`,
+		"data":                                  "check, salvage",
+		"data repair":                           `unknown command "repair"`,
+		"data salvage":                          "--to NEWDIR",
+		"data salvage a --to b":                 "twice",
+		"version 2":                             "one too many",
+		"serve here":                            "one too many",
+		"serve --standby":                       "unknown flag: --standby",
+		"serve --memory-limit lots":             "such as 64MiB",
+		"serve --listen 5672":                   "HOST:PORT",
+		"send":                                  "DEST is missing",
+		"send q a b":                            `"b" is one too many`,
+		"send q a --count 0":                    "above 0",
+		"send q a --rate NaN":                   "above 0",
+		"send q a --property k":                 "K=V",
+		"send q a --url amqp://127.0.0.1:0":     "--url",
+		"receive q --count -1":                  "above 0",
+		"receive q --timeout 5":                 "missing unit",
+		"queue":                                 "purge, delete",
+		"queue purge":                           "NAME is missing",
+		"queue delete a b":                      "one too many",
+		"queue purge q --api 127.0.0.1:0":       "http://HOST:PORT",
+		"queue purge q --api=":                  "http://HOST:PORT",
+		"serve --min-free-disk -1":              "0 for none",
+		"bench deep --url troupe://127.0.0.1:0": "of its own",
+		"bench fastest":                         "durable-stream",
+		"bench --size 8":                        "from 24 bytes",
+		"bench --runs 0":                        "above 0",
+		"bench --url troupe://127.0.0.1:99999":  "--url",
 	} {
 		wantText(t, command(t, strings.Fields(args)...).exits(2, want, "--help"), "")
 	}
@@ -101,8 +108,8 @@ func TestADirectoryThatCannotBeWritten(t *testing.T) {
 type serverInfo struct {
 	Journal string
 	Config  struct {
-		MemoryLimit, MaxMessageSize int64
-		Settings                    []struct{ MaxSize, MaxMessages int64 }
+		MemoryLimit, MaxMessageSize, MinFreeDisk int64
+		Settings                                 []struct{ MaxSize, MaxMessages int64 }
 	}
 }
 
@@ -123,8 +130,8 @@ func writeConfig(t *testing.T, text string) string {
 
 func TestTheConfigurationReachesTheBroker(t *testing.T) {
 	path := writeConfig(t, "journal: file\nmemory_limit: 1 MB\nsettings:\n- {match: q, max_size: unlimited, max_messages: 7}\n")
-	info := serve(t, t.TempDir(), "--config", path, "--http", "127.0.0.1:0", "--max-message-size", "2KB").info()
-	wantText(t, fmt.Sprint(info), "{file {1000000 2000 [{-1 7}]}}")
+	info := serve(t, t.TempDir(), "--config", path, "--http", "127.0.0.1:0", "--max-message-size", "2KB", "--min-free-disk", "0").info()
+	wantText(t, fmt.Sprint(info), "{file {1000000 2000 -1 [{-1 7}]}}")
 
 	mistyped := command(t, "serve", "--config", writeConfig(t, "\njournl: file\n"))
 	mistyped.exits(1, "troupe.yaml:2:", `did you mean "journal"`)

@@ -22,8 +22,10 @@ type Config struct {
 	Journal string
 	// A size of 0 leaves the choice to the broker.
 	MemoryLimitBytes, MaxMessageSizeBytes int64
-	AllowAnonymous                        bool
-	LogLevel                              slog.Level
+	// MinFreeDiskBytes is negative for none, and 0 leaves the choice to the broker.
+	MinFreeDiskBytes int64
+	AllowAnonymous   bool
+	LogLevel         slog.Level
 	// LogFormat is "text" or "json".
 	LogFormat string
 	Settings  []Setting

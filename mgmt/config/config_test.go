@@ -62,15 +62,15 @@ func TestDefaults(t *testing.T) {
 
 func TestEveryOptionComesThreeWays(t *testing.T) {
 	want := Config{
-		Data: "d", Listen: []string{"a:1", "[::1]:2"}, Journal: "file", MemoryLimitBytes: 64 << 20,
+		Data: "d", Listen: []string{"a:1", "[::1]:2"}, Journal: "file", MemoryLimitBytes: 64 << 20, MinFreeDiskBytes: 1 << 30,
 		MaxMessageSizeBytes: 10_000_000, AllowAnonymous: true, LogLevel: slog.LevelWarn, LogFormat: "json",
 	}
-	wantConfig(t, want, nil, "--data", "d", "--listen", "a:1", "--listen", "[::1]:2", "--http", "", "--journal", "file",
+	wantConfig(t, want, nil, "--data", "d", "--listen", "a:1", "--listen", "[::1]:2", "--http", "", "--journal", "file", "--min-free-disk", "1GiB",
 		"--memory-limit", "64MiB", "--max-message-size", "10 MB", "--allow-anonymous", "--log-level", "warn", "--log-format", "json")
 	wantConfig(t, want, variables{
 		"TROUPE_DATA": "d", "TROUPE_LISTEN": "a:1, [::1]:2", "TROUPE_HTTP": "", "TROUPE_JOURNAL": "file",
 		"TROUPE_MEMORY_LIMIT": "64MiB", "TROUPE_MAX_MESSAGE_SIZE": "10 MB", "TROUPE_ALLOW_ANONYMOUS": "1",
-		"TROUPE_LOG_LEVEL": "WARN", "TROUPE_LOG_FORMAT": "json",
+		"TROUPE_LOG_LEVEL": "WARN", "TROUPE_LOG_FORMAT": "json", "TROUPE_MIN_FREE_DISK": "1GiB",
 	})
 	wantConfig(t, want, variables{"TROUPE_CONFIG": writeFile(t, `
 data: d
@@ -78,11 +78,20 @@ listen: [a:1, "[::1]:2"]
 http:
 journal: file
 memory_limit: 64MiB
+min_free_disk: 1GiB
 max-message-size: 10 MB
 allow_anonymous: yes
 log_level: warn
 log_format: json
 `)})
+}
+
+func TestNoFreeDiskIsNotTheDefault(t *testing.T) {
+	want := defaults()
+	want.MinFreeDiskBytes = -1
+	wantConfig(t, want, variables{"TROUPE_MIN_FREE_DISK": "1GiB"}, "--min-free-disk", "0")
+	wantConfig(t, want, variables{"TROUPE_MIN_FREE_DISK": "0 MiB"})
+	wantConfig(t, want, nil, "--config", writeFile(t, "min_free_disk: 0"))
 }
 
 func TestFlagBeatsVariableBeatsFile(t *testing.T) {
@@ -102,6 +111,9 @@ func TestBadValuesNameTheirSource(t *testing.T) {
 		{"http", "http://a:1", "not HOST:PORT"},
 		{"journal", "disk", "auto, aio, file"},
 		{"memory-limit", "lots", "such as 64MiB"},
+		{"min-free-disk", "-1", "0 for none"},
+		{"min-free-disk", "0.5", "ambiguous"},
+		{"min-free-disk", "", "0 for none"},
 		{"allow-anonymous", "maybe", "neither true nor false"},
 		{"log-level", "loud", "debug, info"},
 	} {

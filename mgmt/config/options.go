@@ -9,6 +9,7 @@ import (
 // The defaults that other commands share with the broker.
 const (
 	DefaultAddress = "127.0.0.1:5672"
+	DefaultHTTP    = "127.0.0.1:8161"
 	DefaultData    = "./troupe-data"
 )
 
@@ -48,7 +49,7 @@ var options = []option{
 		},
 	},
 	{
-		name: "http", initial: "127.0.0.1:8161",
+		name: "http", initial: DefaultHTTP,
 		help: "serve health checks and the API on `HOST:PORT`; empty turns them off",
 		set: func(c *Config, text string) error {
 			if c.HTTP = text; text == "" {
@@ -67,8 +68,13 @@ var options = []option{
 	},
 	{
 		name: "memory-limit",
-		help: "hold at most `SIZE` of messages in memory, such as 64MiB (default a quarter of the machine's or cgroup's)",
+		help: "hold at most `SIZE` of messages in memory, such as 64MiB, and page the rest (default a quarter of the machine's or cgroup's)",
 		set:  func(c *Config, text string) (err error) { c.MemoryLimitBytes, err = ParseSize(text); return err },
+	},
+	{
+		name: "min-free-disk",
+		help: "hold producers back while less than `SIZE` is free on the data's volume; 0 is none (default 256MiB or 5% of the volume, whichever is less)",
+		set:  func(c *Config, text string) (err error) { c.MinFreeDiskBytes, err = parseSizeOrNone(text); return err },
 	},
 	{
 		name: "max-message-size",

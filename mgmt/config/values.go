@@ -28,6 +28,18 @@ func ParseSize(text string) (int64, error) {
 	return int64(size), nil
 }
 
+// parseSizeOrNone gives -1 for 0, with or without a unit, since 0 stands for a default.
+func parseSizeOrNone(text string) (int64, error) {
+	if size, err := humanize.ParseBytes(text); err == nil && size == 0 && !strings.ContainsAny(text, ",123456789") {
+		return -1, nil
+	}
+	size, err := ParseSize(text)
+	if err != nil {
+		return 0, fmt.Errorf("%w, or 0 for none", err)
+	}
+	return size, nil
+}
+
 func parseCount(text string) (int64, error) {
 	count, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || count < 1 {

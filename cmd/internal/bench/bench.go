@@ -24,6 +24,7 @@ import (
 const MaxSizeBytes = 1 << 30
 
 const (
+	defaultSizeBytes = 1 << 10
 	defaultTime      = 4 * time.Second
 	backlogTime      = 10 * time.Second
 	backlogMessages  = 200_000
@@ -40,9 +41,12 @@ type Options struct {
 	Dir string
 	// Sending ends at Time or Count, whichever is set and comes first.
 	// With neither, the workload decides.
-	Time      time.Duration
-	Count     uint64
-	Warmup    time.Duration
+	Time   time.Duration
+	Count  uint64
+	Warmup time.Duration
+	// Settle is the longest wait for the data directory to stop shrinking.
+	Settle time.Duration
+	// SizeBytes of 0 leaves the choice to the workload.
 	SizeBytes int
 	// Progress, if set, is called a few times a second, on the goroutine that called Run.
 	Progress func(phase string, count uint64)
@@ -70,6 +74,7 @@ func (o Options) reporter(phase string) func(count uint64) {
 
 // Run runs the workload once, and removes the files that it made.
 func (w Workload) Run(ctx context.Context, options Options) Result {
+	options.SizeBytes = cmp.Or(options.SizeBytes, w.usualSizeBytes, defaultSizeBytes)
 	result, err := w.run(ctx, options)
 	if err != nil {
 		result = Result{Error: err.Error()}
@@ -79,7 +84,7 @@ func (w Workload) Run(ctx context.Context, options Options) Result {
 }
 
 func (w Workload) run(ctx context.Context, options Options) (result Result, err error) {
-	if options.URL != "" && w.kind != disk {
+	if options.URL != "" && w.kind != disk && !w.IsHeavy() {
 		return w.measure(ctx, options, target{url: options.URL})
 	}
 	dir, err := os.MkdirTemp(options.Dir, "troupe-bench-")
@@ -89,6 +94,9 @@ func (w Workload) run(ctx context.Context, options Options) (result Result, err 
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	if w.kind == disk {
 		return measureDisk(ctx, dir, options)
+	}
+	if w.IsHeavy() {
+		return w.runTrial(ctx, options, filepath.Join(dir, "data"))
 	}
 	launched := time.Now()
 	broker, err := child.Start(ctx, filepath.Join(dir, "data"), options.ServeFlags...)

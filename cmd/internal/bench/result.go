@@ -32,6 +32,23 @@ type Result struct {
 	IdleRSSMiB      *float64 `json:"idle_rss_mib,omitempty"`
 	StartupMS       *float64 `json:"startup_ms,omitempty"`
 
+	MBPerS            *float64 `json:"mb_per_s,omitempty"`
+	MessagesLeft      uint64   `json:"messages_left,omitempty"`
+	ReadyMS           *float64 `json:"ready_ms,omitempty"`
+	FirstMessageMS    *float64 `json:"first_message_ms,omitempty"`
+	FindMS            *float64 `json:"find_ms,omitempty"`
+	PurgeMS           *float64 `json:"purge_ms,omitempty"`
+	LateP50US         *float64 `json:"late_p50_us,omitempty"`
+	LateP99US         *float64 `json:"late_p99_us,omitempty"`
+	SmallP50US        *float64 `json:"small_p50_us,omitempty"`
+	SmallP99US        *float64 `json:"small_p99_us,omitempty"`
+	WorstConfirmUS    *float64 `json:"worst_confirm_us,omitempty"`
+	PeakBeforeKillMiB *float64 `json:"peak_rss_before_kill_mib,omitempty"`
+	PeakAfterKillMiB  *float64 `json:"peak_rss_after_kill_mib,omitempty"`
+	DriverPeakRSSMiB  *float64 `json:"driver_peak_rss_mib,omitempty"`
+	FullDiskMiB       *float64 `json:"disk_full_mib,omitempty"`
+	SettledDiskMiB    *float64 `json:"disk_settled_mib,omitempty"`
+
 	WritesPerS *float64 `json:"writes_per_s,omitempty"`
 	WriteP50US *float64 `json:"write_p50_us,omitempty"`
 	WriteP99US *float64 `json:"write_p99_us,omitempty"`
@@ -61,7 +78,22 @@ func (r Result) String() string {
 	}
 	out.WriteString(r.Workload + "\n")
 	row("rate", "%s messages/s (%s of %s bytes in %s s)", r.MessagesPerS, new(float64(r.Messages)), new(float64(r.SizeBytes)), r.Seconds)
-	row("phases", "fill %s/s, drain %s/s", r.FillPerS, r.DrainPerS)
+	row("bandwidth", "%s MB/s", r.MBPerS)
+	row("fill", "%s messages/s (%s of %s bytes)", r.FillPerS, new(float64(r.Messages)), new(float64(r.SizeBytes)))
+	row("restart", "ready after %s ms", r.ReadyMS)
+	row("first", "message after %s ms", r.FirstMessageMS)
+	row("find", "%s ms", r.FindMS)
+	row("purge", "%s ms", r.PurgeMS)
+	row("drain", "%s messages/s", r.DrainPerS)
+	row("late by", "p50 %s µs, p99 %s µs", r.LateP50US, r.LateP99US)
+	row("small ones", "round trip p50 %s µs, p99 %s µs; worst confirm %s µs", r.SmallP50US, r.SmallP99US, r.WorstConfirmUS)
+	if r.MessagesLeft > 0 {
+		row("left", "%s messages", new(float64(r.MessagesLeft)))
+	}
+	row("disk", "%s MiB when full", r.FullDiskMiB)
+	row("disk", "%s MiB when settled", r.SettledDiskMiB)
+	row("peak RSS", "broker %s MiB, driver %s MiB", r.PeakRSSMiB, r.DriverPeakRSSMiB)
+	row("", "%s MiB before the kill, %s MiB after", r.PeakBeforeKillMiB, r.PeakAfterKillMiB)
 	row("confirm", "p50 %s µs, p99 %s µs", r.ConfirmP50US, r.ConfirmP99US)
 	row("delivery", "p50 %s µs, p99 %s µs", r.DeliveryP50US, r.DeliveryP99US)
 	row("broker", "%s µs of CPU a message, peak RSS %s MiB", r.BrokerCPUUSEach, r.PeakRSSMiB)

@@ -88,7 +88,7 @@ func (r *run) execute(ctx context.Context, report func(count uint64)) (result Re
 			last, moved = sent+received, time.Now()
 		} else if time.Since(moved) > silenceLimit {
 			fail(fmt.Errorf("the broker was silent for %v, with about %d messages sent and %d received; "+
-				"if its memory limit or a queue's limit holds the producers back, raise that", silenceLimit, sent, received))
+				"a queue's limit or a full disk may be holding the producers back", silenceLimit, sent, received))
 		}
 		if r.kind == backlog && received == 0 {
 			received = sent
@@ -130,7 +130,7 @@ func (r *run) measure(ctx context.Context, fail func(error)) (Result, error) {
 	before := readUsage(r.pid)
 	r.began = time.Now()
 	if r.kind == backlog && r.until.time > 0 {
-		// A producer that waits for memory cannot notice that its time is up.
+		// A producer that is held back cannot notice that its time is up.
 		defer time.AfterFunc(r.until.time, r.startDrain).Stop()
 	}
 	var producing, consuming sync.WaitGroup
@@ -165,7 +165,7 @@ func (r *run) sendEnd(ctx context.Context) error {
 	return r.senders[0].link.Send(ctx, client.Message{Body: []byte(endMarker), Transient: r.transient})
 }
 
-// verify checks the totals, and that a new marker is the first thing in the queue.
+// verify checks the totals, and that nothing is left.
 func (r *run) verify(ctx context.Context) error {
 	var sent []uint64
 	for _, p := range r.senders {
@@ -179,12 +179,17 @@ func (r *run) verify(ctx context.Context) error {
 	if r.topic {
 		return nil // Its subscriptions are gone, and it keeps nothing itself.
 	}
-	sub, err := r.receivers[0].conn.Subscribe(ctx, r.destination, client.AutoAck())
+	return verifyEmpty(ctx, r.receivers[0].conn, r.destination, r.transient)
+}
+
+// verifyEmpty checks that a new message is the first thing in the queue.
+func verifyEmpty(ctx context.Context, conn *client.Conn, queue string, transient bool) error {
+	sub, err := conn.Subscribe(ctx, queue, client.AutoAck())
 	if err != nil {
 		return err
 	}
 	const probe = "empty?"
-	if err := r.senders[0].link.Send(ctx, client.Message{Body: []byte(probe), Transient: r.transient}); err != nil {
+	if err := conn.Send(ctx, queue, client.Message{Body: []byte(probe), Transient: transient, Priority: client.PriorityOf(0)}); err != nil {
 		return err
 	}
 	d, err := sub.Receive(ctx)

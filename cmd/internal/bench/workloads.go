@@ -1,13 +1,14 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 )
 
-// A Workload is a pattern of traffic. Each producer and consumer has a
-// connection of its own.
+// A Workload is a pattern of traffic. Except in the heavy ones, each producer
+// and consumer has a connection of its own.
 type Workload struct {
 	Name, Summary string
 
@@ -15,6 +16,11 @@ type Workload struct {
 	producers, consumers int
 	blocking             bool // a producer waits for each confirm
 	transient, topic     bool
+
+	// A heavy workload has a script. With no usualCount it sends sparseBytes.
+	script         func(*trial, context.Context) error
+	usualCount     uint64
+	usualSizeBytes int
 }
 
 type workloadKind int
@@ -36,7 +42,20 @@ var Workloads = []Workload{
 	{Name: "backlog", Summary: "queues 200,000 durable messages, then consumes them", producers: 1, consumers: 1, kind: backlog},
 	{Name: "idle", Summary: "the broker's memory 3 s after a single message", producers: 1, consumers: 1, kind: idle},
 	{Name: "disk", Summary: "synced 4 KiB writes, one at a time, with no broker", kind: disk},
+
+	{Name: "deep", Summary: "queues 1,000,000 durable messages, kills the broker, restarts it and drains", script: (*trial).deep, usualCount: deepMessages},
+	{Name: "deep-transient", Summary: "deep with transient messages, and no restart", script: (*trial).deep, usualCount: deepMessages, transient: true},
+	{Name: "deep-priority", Summary: "deep with ten priorities mixed", script: (*trial).deepPriority, usualCount: deepMessages},
+	{Name: "deep-filter", Summary: "finds the last of 1,000,000 messages with a filter", script: (*trial).deepFilter, usualCount: deepMessages},
+	{Name: "deep-scheduled", Summary: "1,000,000 messages with delays of 1 to 5 s", script: (*trial).deepScheduled, usualCount: deepMessages},
+	{Name: "deep-purge", Summary: "purges 1,000,000 messages while another queue is in use", script: (*trial).deepPurge, usualCount: deepMessages},
+	{Name: "sparse", Summary: "streams 5 GB, and leaves a message behind for every 10 MB", script: (*trial).sparse},
+	{Name: "large", Summary: "10 messages of 100 MiB, beside small ones on one connection", script: (*trial).large, usualCount: largeMessages, usualSizeBytes: largeSizeBytes},
 }
+
+// IsHeavy says whether the workload tries paging. Such a one writes gigabytes,
+// always starts a broker of its own, and is not among "all".
+func (w Workload) IsHeavy() bool { return w.script != nil }
 
 // IsDisk says whether the workload measures the directory and not a broker.
 func (w Workload) IsDisk() bool { return w.kind == disk }
@@ -52,7 +71,7 @@ func Select(names []string) ([]Workload, error) {
 		case i >= 0:
 			chosen = append(chosen, Workloads[i])
 		case name == "all":
-			chosen = append(chosen, Workloads...)
+			chosen = append(chosen, slices.DeleteFunc(slices.Clone(Workloads), Workload.IsHeavy)...)
 		default:
 			var known strings.Builder
 			for _, w := range Workloads {

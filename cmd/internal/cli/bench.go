@@ -24,14 +24,14 @@ type benchFlags struct {
 }
 
 func benchCommand() *cobra.Command {
-	f := &benchFlags{size: 1 << 10}
+	f := &benchFlags{}
 	var workloads []bench.Workload
 	cmd := &cobra.Command{
 		Use: "bench [WORKLOAD...|all]", Short: "Measure a broker, and check every message", Long: benchHelp(),
 		Example: "  troupe bench\n  troupe bench disk durable-blocking-1 --data /var/lib --runs 3 --json",
 		PreRunE: func(cmd *cobra.Command, args []string) (err error) {
 			workloads, err = bench.Select(args)
-			return cmp.Or(err, f.check(cmd))
+			return cmp.Or(err, f.check(cmd, workloads))
 		},
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			return f.run(interruptible(cmd.Context()), cmd, workloads)
@@ -44,7 +44,8 @@ func benchCommand() *cobra.Command {
 	flags.DurationVar(&options.Time, "time", 0, "send for this `DURATION` (default 4s, and 10s for backlog)")
 	flags.DurationVar(&options.Warmup, "warmup", 2*time.Second, "first run for this `DURATION` without measuring")
 	flags.Uint64Var(&options.Count, "count", 0, "send `N` messages, however long it takes unless --time is given")
-	flags.Var(&f.size, "size", "the `SIZE` of a body")
+	flags.Var(&f.size, "size", "the `SIZE` of a body (default 1KiB, and 100MiB for large)")
+	flags.DurationVar(&options.Settle, "settle", 15*time.Second, "in a heavy workload, wait up to this `DURATION` for the data directory to settle")
 	flags.IntVar(&f.runs, "runs", 1, "run each workload `N` times")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object a run")
 	cmd.MarkFlagsMutuallyExclusive("url", "serve-flag")
@@ -55,14 +56,23 @@ func benchHelp() string {
 	var help strings.Builder
 	help.WriteString("Measure a broker: a new one for each run, or the one at --url. A run fails unless\n" +
 		"every message comes once, intact and in order. The first workload is the default.\n")
-	for _, w := range bench.Workloads {
+	for i, w := range bench.Workloads {
+		if w.IsHeavy() && !bench.Workloads[i-1].IsHeavy() {
+			help.WriteString("\n\nThe heavy ones are not among \"all\". Their broker has --memory-limit 64MiB.\n")
+		}
 		fmt.Fprintf(&help, "\n  %-21s%s", w.Name, w.Summary)
 	}
 	return help.String()
 }
 
-func (f *benchFlags) check(cmd *cobra.Command) error {
-	if f.size < bench.MinSizeBytes || f.size > bench.MaxSizeBytes {
+func (f *benchFlags) check(cmd *cobra.Command, workloads []bench.Workload) error {
+	if i := slices.IndexFunc(workloads, bench.Workload.IsHeavy); i >= 0 && f.options.URL != "" {
+		return fmt.Errorf("%s starts a broker of its own; leave out --url", workloads[i].Name)
+	}
+	if f.options.Settle < 0 {
+		return fmt.Errorf("--settle is %v; give 0 or more", f.options.Settle)
+	}
+	if f.size != 0 && f.size < bench.MinSizeBytes || f.size > bench.MaxSizeBytes {
 		return fmt.Errorf("--size must be from %d bytes to %v", bench.MinSizeBytes, new(sizeFlag(bench.MaxSizeBytes)))
 	}
 	if f.options.Warmup < 0 {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/mgmt/config"
+	"github.com/troupemq/troupe/paging"
 )
 
 func serveCommand() *cobra.Command {
@@ -27,7 +29,7 @@ TROUPE_MEMORY_LIMIT and memory_limit. Flag beats variable beats file.`,
 		if err != nil {
 			return err
 		}
-		tuneRuntime()
+		tuneRuntime(cmp.Or(options.MemoryLimitBytes, paging.DefaultLimitBytes()))
 		logger := newLogger(cmd.ErrOrStderr(), options)
 		err = serve(interruptible(cmd.Context()), brokerConfig(options, logger))
 		if err != nil && options.LogFormat == "json" {
@@ -74,6 +76,7 @@ func brokerConfig(options config.Config, logger *slog.Logger) troupe.Config {
 		HTTP:           options.HTTP,
 		Journal:        options.Journal,
 		MemoryLimit:    options.MemoryLimitBytes,
+		MinFreeDisk:    options.MinFreeDiskBytes,
 		MaxMessageSize: options.MaxMessageSizeBytes,
 		AllowAnonymous: options.AllowAnonymous,
 		Settings:       settings,

@@ -18,6 +18,9 @@ func (s *sizeFlag) Set(text string) error {
 }
 
 func (s *sizeFlag) String() string {
+	if *s == 0 {
+		return "0" // So that the help shows no default.
+	}
 	return strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.IBytes(uint64(*s)))
 }
 

@@ -3,6 +3,8 @@ package cli
 import (
 	"os"
 	"runtime"
+
+	"github.com/troupemq/troupe/cmd/internal/softlimit"
 )
 
 // spareThreads let the event loops and the journal wake while the actors'
@@ -11,11 +13,14 @@ const spareThreads = 2
 
 // tuneRuntime sets up Go's runtime for a process that is only a broker.
 // Go's own variables win.
-func tuneRuntime() {
+func tuneRuntime(memoryLimitBytes int64) {
 	runtime.KeepAlive(ballast)
 	if os.Getenv("GOMAXPROCS") == "" {
 		// The default counts the cores that the cgroup's quota allows.
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareThreads)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		softlimit.Follow(memoryLimitBytes, int64(len(ballast)))
 	}
 }
 

@@ -1,0 +1,31 @@
+package troupe
+
+import (
+	"context"
+
+	"github.com/troupemq/troupe/mgmt"
+)
+
+// source is the face that a Broker shows to the management API.
+type source Broker
+
+func (s *source) Ready() bool { return s.up.Load() && !(*Broker)(s).isClosing() }
+
+func (s *source) Info() mgmt.ServerInfo {
+	info := mgmt.ServerInfo{
+		Version: Version(), Started: s.started, Journal: s.disk.Kind(), HAState: "standalone", Acceptors: []string{}, Config: s.config,
+	}
+	if s.up.Load() {
+		info.ConnectionCount = s.assembly.Server.Connections()
+		info.Acceptors = append(info.Acceptors, s.addresses...)
+	}
+	return info
+}
+
+func (s *source) PurgeQueue(ctx context.Context, name string) (int64, error) {
+	return (*Broker)(s).PurgeQueue(ctx, name)
+}
+
+func (s *source) DeleteQueue(ctx context.Context, name string) (int64, error) {
+	return (*Broker)(s).manage(ctx, s.assembly.Actors.DeleteQueue, name)
+}
