@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync/atomic"
 	"syscall"
@@ -107,7 +108,12 @@ func TestAFullVolume(t *testing.T) {
 
 // runInNamespace runs the test again in a process whose mounts are its own, and end with it.
 func runInNamespace(t *testing.T) {
-	p := command(t, "-test.run=^"+t.Name()+"$", "-test.v")
+	self, err := os.Executable()
+	check(t, err)
+	// It outlasts the bounds inside it, which say what went wrong.
+	p := exec.CommandContext(t.Context(), self, "-test.run=^"+t.Name()+"$", "-test.v", "-test.timeout=3m")
+	var output bytes.Buffer
+	p.Stdout, p.Stderr = &output, &output
 	p.Env = append(os.Environ(), beTroupe+"=", inNamespace+"=1")
 	p.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
@@ -118,10 +124,10 @@ func runInNamespace(t *testing.T) {
 		t.Skipf("this system permits no mount namespace: %v", err)
 	}
 	switch err := p.Wait(); {
-	case err == nil && bytes.Contains(p.stdout.Bytes(), []byte("--- SKIP")):
-		t.Skip(&p.stdout)
-	case err != nil || !bytes.Contains(p.stdout.Bytes(), []byte("--- PASS")):
-		t.Fatalf("%v:\n%s%s", err, &p.stdout, &p.stderr)
+	case err == nil && bytes.Contains(output.Bytes(), []byte("--- SKIP")):
+		t.Skip(&output)
+	case err != nil || !bytes.Contains(output.Bytes(), []byte("--- PASS")):
+		t.Fatalf("%v:\n%s", err, &output)
 	}
 }
 
