@@ -42,6 +42,7 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 	}
 	log, err := journal.Open(world.Disk, journal.Options{
 		SegmentBytes: world.SegmentBytes, MaxBatchBytes: world.BatchBytes, Random: world.Random, Logger: world.Logger, Interrupt: ctx.Err,
+		MinFreeBytes: config.MinFreeDisk,
 	})
 	if err != nil {
 		return nil, err

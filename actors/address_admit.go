@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/troupemq/troupe/actors/fault"
-	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/supervision"
 )
 

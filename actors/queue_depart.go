@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/supervision"
 )
 
