@@ -1,6 +1,10 @@
 package actors
 
-import "github.com/troupemq/troupe/journal"
+import (
+	"math"
+
+	"github.com/troupemq/troupe/journal"
+)
 
 // entryBytes is the memory of a plain entry. A message's overhead covers its first.
 const entryBytes = 64
@@ -122,8 +126,8 @@ func (e *entry) wakeMillis() int64 {
 	return e.extra.expiresMillis
 }
 
-// atOnce is a time that has always passed.
-const atOnce = 1
+// atOnce is a time that has always passed, even on a calendar that is before 1970.
+const atOnce = math.MinInt64
 
 // earlier takes 0 for never.
 func earlier(a, b int64) int64 {

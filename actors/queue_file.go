@@ -54,7 +54,7 @@ func (q *queue) file(ctx *supervision.Context) bool {
 		}
 		switch due := e.more().dueMillis; {
 		case e.state != unfiled:
-		case due > q.nowMillis:
+		case due != 0 && due > q.nowMillis:
 			s.set(e, scheduled)
 		case !q.makeReady(ctx, e):
 			s.wantBodies(e.place, s.places, everyPage, func(*entry) bool { return true })
