@@ -19,10 +19,9 @@ import (
 const maxElapsed = 200 * 365 * 24 * time.Hour
 
 var (
-	errCrashed  = errors.New("the test crashed the broker")
-	errCut      = errors.New("the test cut the connection")
-	errDiskFull = fmt.Errorf("%w: its disk is full until FreeDisk", client.ErrShuttingDown)
-	errOver     = fmt.Errorf("%w: the test is over", client.ErrShuttingDown)
+	errCrashed = errors.New("the test crashed the broker")
+	errCut     = errors.New("the test cut the connection")
+	errOver    = fmt.Errorf("%w: the test is over", client.ErrShuttingDown)
 )
 
 // A Broker is a broker under a test's control.
@@ -131,20 +130,13 @@ func (b *Broker) Restart() {
 	})
 }
 
-// FillDisk leaves the disk with no room, until [Broker.FreeDisk]. The next
-// thing that the broker must store, such as a durable message or an ack, stops
-// it unconfirmed. Calls then fail with [client.ErrShuttingDown], in words that name the disk.
-func (b *Broker) FillDisk() { b.do(func() { b.full = true }) }
+// FillDisk leaves the disk with no room, until [Broker.FreeDisk], and moves the
+// clock on by the second that the broker takes to notice. Sends then wait, and
+// one whose context ends fails with [client.ErrDiskLow]. Consumers carry on.
+func (b *Broker) FillDisk() { b.do(func() { b.setFull(true) }) }
 
-// FreeDisk undoes [Broker.FillDisk]. If the broker has stopped, it starts again
-// with all that it had confirmed.
-func (b *Broker) FreeDisk() {
-	b.do(func() {
-		if b.full = false; errors.Is(b.downErr, errDiskFull) {
-			b.reboot()
-		}
-	})
-}
+// FreeDisk undoes [Broker.FillDisk], and takes a second too. Sends that have waited go on.
+func (b *Broker) FreeDisk() { b.do(func() { b.setFull(false) }) }
 
 // CutConnections makes every open connection fail with
 // [client.ErrConnectionLost]. The broker carries on, and takes new ones.

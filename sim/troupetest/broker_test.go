@@ -53,38 +53,39 @@ func TestFaultsEndConnectionsAndKeepWhatWasConfirmed(t *testing.T) {
 	}
 }
 
-func TestFullDiskRefusesTheNextDurableSend(t *testing.T) {
+func TestFullDiskHoldsSendsUntilItIsFreed(t *testing.T) {
 	r := start(t)
-	conn := r.connect()
-	r.send(conn, "before")
+	r.send(r.connect(), "before")
+	r.Advance(time.Hour) // An idle broker does not look at its disk.
 	r.FillDisk()
-	r.Advance(time.Hour) // An idle broker needs no room.
-	r.ok(conn.Send(r.ctx, queue, client.Message{Transient: true}))
 
-	r.fails(conn.Send(r.ctx, queue, message("refused")), client.ErrShuttingDown, "disk is full")
-	_, err := r.Connect(r.ctx)
-	r.fails(err, client.ErrShuttingDown, "disk is full")
-	r.CutConnections()
-	r.Advance(time.Hour)
-
-	for _, restart := range []func(){r.Crash, r.Restart} {
+	var sent chan error
+	for _, restart := range []func(){func() {}, r.Crash, r.Restart} {
 		restart()
-		r.fails(r.connect().Send(r.ctx, queue, message("refused")), client.ErrShuttingDown, "disk is full")
+		producer, err := r.connect().NewProducer(r.ctx, queue)
+		r.ok(err)
+		r.Advance(0)
+		ended, cancel := context.WithCancel(r.ctx)
+		cancel()
+		r.fails(producer.Send(ended, message("given up")), client.ErrDiskLow, "disk")
+		result := make(chan error, 1)
+		go func() { result <- producer.Send(r.ctx, message("after")) }()
+		sent = result
+		r.holds("before")
 	}
 	r.FreeDisk()
-	r.send(r.connect(), "after")
+	r.ok(<-sent)
 	r.holds("before", "after")
 }
 
-func TestFullDiskRefusesAnAck(t *testing.T) {
+func TestFullDiskTakesAnAck(t *testing.T) {
 	r := start(t)
 	conn := r.connect()
-	r.send(conn, "a")
-	d := r.receive(r.subscribe(conn))
+	r.send(conn, "a", "b")
 	r.FillDisk()
-	r.fails(d.Ack(r.ctx), client.ErrShuttingDown, "disk is full")
-	r.FreeDisk()
-	r.holds("a")
+	r.ok(r.receive(r.subscribe(conn)).Ack(r.ctx))
+	r.Crash()
+	r.holds("b")
 }
 
 func TestFreeDiskLeavesARunningBrokerAlone(t *testing.T) {
@@ -132,8 +133,8 @@ func TestProductionConfigTouchesNothing(t *testing.T) {
 }
 
 func TestMessageLimitIsTheEmbeddedBrokers(t *testing.T) {
-	for _, config := range []troupe.Config{{MemoryLimit: 32 << 10}, {MaxMessageSize: 1000}} {
-		config.Journal = "memory"
+	for _, config := range []troupe.Config{{MemoryLimit: 32 << 10, MaxMessageSize: 60_000}, {MaxMessageSize: 1000}} {
+		config.DataDir = t.TempDir()
 		r := start(t, troupetest.WithConfig(config))
 		embedded, err := troupe.Start(r.ctx, config)
 		r.ok(err)

@@ -18,7 +18,7 @@ type optionFunc func(*Broker)
 func (o optionFunc) apply(b *Broker) { o(b) }
 
 // WithConfig gives the broker the limits and settings of config. DataDir,
-// Journal, Listen, HTTP and Logger are ignored, so a production configuration
+// Journal, MinFreeDisk, Listen, HTTP and Logger are ignored, so a production configuration
 // can be passed as it is. MemoryLimit defaults to 256 MiB on every machine.
 func WithConfig(config troupe.Config) Option {
 	config.Settings = slices.Clone(config.Settings)
@@ -27,6 +27,7 @@ func WithConfig(config troupe.Config) Option {
 
 func simulated(config troupe.Config) troupe.Config {
 	config.DataDir, config.Journal, config.Listen, config.HTTP, config.Logger = "simulated", "", nil, "", nil
+	config.MinFreeDisk = 0
 	config.MemoryLimit = cmp.Or(config.MemoryLimit, defaultMemoryLimitBytes)
 	return config
 }

@@ -2,7 +2,6 @@ package troupetest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe"
-	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/client"
 )
@@ -74,8 +72,6 @@ func (b *Broker) shutDown() {
 // stopped is called in the last turn of the broker's actors.
 func (b *Broker) stopped(cause error) {
 	switch {
-	case b.full && errors.Is(cause, journal.ErrFull):
-		b.halt(errDiskFull)
 	case b.stopping && cause == nil:
 		b.halt(client.ErrShuttingDown)
 	default:

@@ -74,7 +74,7 @@ type Ledger struct {
 	calmSince time.Duration
 	// returning is as a queue's, for all of them.
 	returning time.Duration
-	heldBytes int64
+	overdraft overdraft
 	jumped    bool // the broker's calendar has
 	// owed counts the copies that a consumer has yet to acknowledge.
 	owed int
@@ -220,6 +220,7 @@ func (l *Ledger) Down() {
 
 // Up notes that the broker has started. No consumer of its last run can return anything now.
 func (l *Ledger) Up() {
+	l.overdraft.starting = true
 	if l.run++; l.returning != never {
 		l.returning = -1
 	}

@@ -19,11 +19,6 @@ func (l *Ledger) hold(c *messageCopy) {
 	if messages, bytes := l.LimitOf(m.producer.address); messages > 0 && held.messages > messages || bytes > 0 && held.bytes > bytes {
 		l.violate(HardLimit, m, "makes %q hold at least %d messages and %d bytes, with limits of %d and %d", q.name, held.messages, held.bytes, messages, bytes)
 	}
-	if m.heldIn++; m.heldIn == 1 {
-		if l.heldBytes += m.costBytes(); l.heldBytes > l.MemoryBytes {
-			l.violate(Memory, m, "makes the broker hold at least %d bytes, with a budget of %d", l.heldBytes, l.MemoryBytes)
-		}
-	}
 }
 
 func (l *Ledger) unhold(c *messageCopy) {
@@ -35,9 +30,6 @@ func (l *Ledger) unhold(c *messageCopy) {
 	held := c.queue.held[m.producer.address]
 	held.messages--
 	held.bytes -= int64(len(m.Body))
-	if m.heldIn--; m.heldIn == 0 {
-		l.heldBytes -= m.costBytes()
-	}
 }
 
 // excuse notes that c may be gone for a good reason.

@@ -30,15 +30,20 @@ type Message struct {
 	impossible bool // it was refused, or never sent
 	suspect    bool // it may be set aside
 	copies     []*messageCopy
-	heldIn     int // copies that are surely in memory
 }
 
 func (m *Message) String() string {
 	return fmt.Sprintf("message %d (to %q)", m.ID, m.producer.destination)
 }
 
-// costBytes leaves the properties out, so it is never more than the broker counts.
-func (m *Message) costBytes() int64 { return int64(len(m.Body)) + OverheadBytes }
+// costBytes is never more than m takes of its producer's window. It leaves out
+// the properties, and a long body, whose pieces leave the window as they are stored.
+func (m *Message) costBytes() int64 {
+	if int64(len(m.Body)) > m.producer.ledger.pieceBytes() {
+		return OverheadBytes
+	}
+	return int64(len(m.Body)) + OverheadBytes
+}
 
 // A messageCopy is a message in one queue.
 type messageCopy struct {

@@ -34,10 +34,12 @@ var exemptions = []exemption{
 	{"journal/sys_unix.go", "the real disk", []Kind{IO}},
 	{"journal/memory.go", "the disk of a real broker that keeps nothing", []Kind{Lock}},
 	{"wire/transport/", "the real network", []Kind{WallTime, Goroutine, Channel, Lock, MapOrder, Pool, IO}},
-	{"wire/client/", "the blocking shell around clientcore", []Kind{Channel, Lock, Pool}},
+	{"wire/client/", "the blocking shell around clientcore", []Kind{Goroutine, Channel, Lock, Pool}},
 	{"broker.go", "starts and stops a real broker", []Kind{WallTime, Goroutine, Channel, Lock}},
+	{"manage.go", "waits for a real broker's answer", []Kind{Channel}},
+	{"mgmt/queues.go", "the HTTP server", []Kind{IO}},
 	{"mgmt/server.go", "the HTTP server", []Kind{WallTime, Goroutine, IO}},
-	{"mgmt/routes.go", "the HTTP server", []Kind{IO}},
+	{"mgmt/routes.go", "the HTTP server", []Kind{WallTime, IO}},
 	{"mgmt/hosts.go", "the HTTP server", []Kind{IO}},
 
 	// Before a run begins.

@@ -27,7 +27,9 @@ type broker struct {
 	assembly *troupe.Assembly // nil while it is down
 	process  *world.Process   // while its actors run
 	stopping bool
-	traps    []*trap
+	// inquiring is set while the budget has a question to answer.
+	inquiring bool
+	traps     []*trap
 	// panics counts all that were caused; sprung, those of traps.
 	panics, sprung int
 }
@@ -99,6 +101,8 @@ func (b *broker) start(dieAt int) string {
 	b.system = assembly.Runtime.System()
 	b.assembly, b.process, b.stopping = assembly, process, false
 	b.ledger.Up()
+	b.inquiring = false
+	b.inquire()
 	_, _ = process.Listen(b.name, assembly.Server.Accept) // It cannot fail.
 	// A step should not trip over a connection to the last run that has yet to time out.
 	for _, c := range b.clientOrder {
@@ -170,7 +174,9 @@ func (b *broker) explain(what string, cause error) {
 	const strikes = 3
 	row := min(b.panics, b.sprung+strikes)
 	escalated := strings.Contains(cause.Error(), injected) && (row > supervision.MaxRespawns || !strings.Contains(cause.Error(), "giving up"))
-	if !escalated && !b.disk.Explains(cause) {
+	// Only a stop cannot wait for room to finish a write.
+	cutShort := b.stopping && errors.Is(cause, journal.ErrFull)
+	if !escalated && !cutShort && !b.disk.Explains(cause) {
 		b.report(check.Unexpected, 0, fmt.Sprintf("%s %s, and no fault explains it: %v", b.name, what, cause))
 	}
 }

@@ -20,7 +20,7 @@ const (
 	// lingerPeriod outlasts every time-out, so that whatever a dead connection held has come back.
 	lingerPeriod = 45 * time.Second
 	// probeLimit is the largest budget, and probeCount the largest limit, that is tested by filling it.
-	probeLimit = 1 << 20
+	probeLimit = 128 << 10
 	probeCount = 64
 )
 
@@ -156,25 +156,25 @@ func (b *broker) checkCredit() {
 	if slices.ContainsFunc(b.setup.config.Settings, func(s troupe.Setting) bool { return s.AutoCreate != nil || strings.HasPrefix(s.WhenFull, "drop") }) {
 		return
 	}
-	// What fits is bounded from above by the ledger, as always.
-	const smallCost, spareBytes = check.OverheadBytes + 16, 64
-	memoryBytes := b.setup.config.MemoryLimit
 	for _, source := range b.ledger.Sources() {
 		messages, bytes := b.ledger.LimitOf(source)
-		if b.ledger.IsPlain(source) && len(b.setup.config.Settings) == 1 && bytes == 0 && messages > 0 && messages <= min(probeCount, memoryBytes/smallCost) {
-			b.probe(source, int(messages), 0)
+		if b.ledger.IsPlain(source) && len(b.setup.config.Settings) == 1 && bytes == 0 && messages > 0 && messages <= probeCount {
+			b.probe(source, int(messages)+1, int(messages), 0) // The ledger bounds it from above, as always.
 			return
 		}
 	}
-	if messages, bytes := b.ledger.LimitOf("probe"); messages == 0 && bytes == 0 && memoryBytes <= min(probeLimit, b.setup.config.MaxMessageSize) {
-		b.probe("probe", 2, memoryBytes/2-check.OverheadBytes-spareBytes)
+	// With no limit, more than the whole budget fits.
+	const count = 20
+	sizeBytes := b.setup.config.MemoryLimit / (count - 2)
+	if messages, bytes := b.ledger.LimitOf("probe"); messages == 0 && bytes == 0 && count*sizeBytes <= min(probeLimit, b.setup.config.MaxMessageSize) {
+		b.probe("probe", count, count, sizeBytes)
 	}
 }
 
-// probe sends one message more than fits.
-func (b *broker) probe(destination string, fit int, sizeBytes int64) {
+// probe sends count messages, of which fit must be confirmed.
+func (b *broker) probe(destination string, count, fit int, sizeBytes int64) {
 	c := b.helper("probe")
-	p := &producer{client: c, name: "probe", destination: destination, left: fit + 1}
+	p := &producer{client: c, name: "probe", destination: destination, left: count}
 	p.supply = func() *check.Message { return b.newMessage(make([]byte, sizeBytes), false, false) }
 	c.roles = []role{p}
 	c.poke()

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -24,6 +25,10 @@ func (b *broker) Observe(ref *supervision.Ref, point supervision.Point, subject 
 	if point == supervision.Receiving {
 		if b.trace != nil {
 			b.noteReceipt(ref, subject)
+		}
+		switch subject.(type) {
+		case paging.Spend, paging.Free:
+			b.inquire()
 		}
 		return
 	}
@@ -48,6 +53,19 @@ func (b *broker) Observe(ref *supervision.Ref, point supervision.Point, subject 
 	}
 }
 
+// inquire has the budget's count checked, once that has taken in what it is being told.
+func (b *broker) inquire() {
+	if b.inquiring || b.assembly == nil {
+		return
+	}
+	b.inquiring = true
+	b.assembly.Actors.Inquire(supervision.RecipientFunc(func(answer any) {
+		usage := answer.(paging.Usage)
+		b.inquiring = false
+		b.ledger.Uses(usage.CreditBytes, usage.StoredBytes)
+	}))
+}
+
 func (b *broker) panicIn(ref *supervision.Ref, m *actors.Message) {
 	b.panics++
 	b.fault("actor-panic", b.name+" "+ref.String())
@@ -60,6 +78,9 @@ func (b *broker) panicIn(ref *supervision.Ref, m *actors.Message) {
 }
 
 func (b *broker) noteReceipt(ref *supervision.Ref, message any) {
+	if _, own := message.(paging.Inquiry); own {
+		return
+	}
 	what := fmt.Sprintf("%T", message)
 	note := Note{Kind: ActorNote, Who: b.name + " " + ref.String(), What: "gets " + what[strings.LastIndexByte(what, '.')+1:]}
 	if down, ok := message.(supervision.Down); ok {

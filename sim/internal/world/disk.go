@@ -156,7 +156,7 @@ func (d *Disk) Repair() {
 
 // Explains reports whether a fault of this disk accounts for a broker's failure.
 func (d *Disk) Explains(err error) bool {
-	return errors.Is(err, faultdisk.ErrInjected) || errors.Is(err, journal.ErrFull) || d.rotted && errors.Is(err, journal.ErrDamaged)
+	return errors.Is(err, faultdisk.ErrInjected) || d.rotted && errors.Is(err, journal.ErrDamaged)
 }
 
 // watchedDisk adds a process's operations to the world's hash and the Disk's books.
