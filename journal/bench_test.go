@@ -76,3 +76,78 @@ func BenchmarkOpenEmpty(b *testing.B) {
 		b.StartTimer()
 	}
 }
+
+// A sparseKeeper is a live holder that needs those records whose IDs its stride divides.
+type sparseKeeper struct {
+	*live
+	holder journal.Holder
+	stride journal.ID
+}
+
+func (k sparseKeeper) Post(message any) {
+	switch m := message.(type) {
+	case journal.Nudge:
+		k.ref.Post(&journal.Append{Release: journal.Release{Holder: k.holder, Below: m.Below}})
+	case journal.Survey:
+		answer := &journal.Answer{Holder: k.holder, Number: m.Number}
+		for id := m.Last / k.stride * k.stride; id >= m.First; id -= k.stride {
+			answer.Needed = append(answer.Needed, journal.Extent{First: id, Last: id, SizeBytes: 1024})
+		}
+		k.ref.Post(&journal.Append{Answer: answer, Lazy: true})
+	}
+}
+
+// stream appends at least count records of 1 KiB for a sparseKeeper.
+func stream(b *testing.B, disk journal.Disk, pool *supervision.Pool, count int, stride journal.ID) *live {
+	const perAppend, window = 64, 64
+	log, err := journal.Open(disk, journal.Options{})
+	must(b, err)
+	l := runLive(log, pool)
+	l.ref.Post(journal.Enrol{Holder: 1, To: sparseKeeper{l, 1, stride}})
+	records := slices.Repeat([]journal.Record{{payload(1, 1024)}}, perAppend)
+	for sent, synced := 0, 0; synced < count; synced += perAppend {
+		for ; sent < count && sent-synced < window*perAppend; sent += perAppend {
+			l.append(&journal.Append{Records: records, Holders: []journal.Holder{1}, Growth: true})
+		}
+		l.next(b)
+	}
+	return l
+}
+
+// BenchmarkStreamSparse keeps one record in 10,000, and reports what is on disk as the stream ends.
+func BenchmarkStreamSparse(b *testing.B) {
+	eachMode(b, func(b *testing.B, disk journal.Disk, pool *supervision.Pool) {
+		b.SetBytes(1024)
+		stream(b, disk, pool, b.N, 10_000).close(b)
+		files, err := disk.List()
+		must(b, err)
+		var usedBytes int64
+		for _, f := range files {
+			usedBytes += f.SizeBytes
+		}
+		b.ReportMetric(float64(usedBytes)/(1<<20), "MiB-left")
+		b.ReportMetric(float64(len(files)), "files-left")
+	})
+}
+
+// BenchmarkDrain reads a backlog in order, in one Read of 2,000 records at a time.
+func BenchmarkDrain(b *testing.B) {
+	const backlog, perRead = 200_000, 2000
+	eachMode(b, func(b *testing.B, disk journal.Disk, pool *supervision.Pool) {
+		l := stream(b, disk, pool, backlog, 1)
+		ids := make([]journal.ID, perRead)
+		b.SetBytes(1024)
+		b.ResetTimer()
+		for done := 0; done < b.N; done += perRead {
+			for i := range ids {
+				ids[i] = journal.ID(done%backlog + i + 1)
+			}
+			l.ref.Post(&journal.Read{IDs: ids, To: l})
+			if records := l.next(b).(journal.Fetched).Records; len(records[perRead-1]) != 1024 {
+				b.Fatalf("record %d is gone", ids[perRead-1])
+			}
+		}
+		b.StopTimer()
+		l.close(b)
+	})
+}

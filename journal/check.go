@@ -106,6 +106,7 @@ func (s *scanner) addUnlisted(archive []*segment) []*segment {
 	for _, file := range archive {
 		listed[file.start.segment] = true
 	}
+	var headless []*segment
 	for _, number := range s.outside(s.manifest.start.segment) {
 		var file *segment
 		for offset := int64(0); !listed[number] && offset < s.sizeBytes[number]; offset += BlockBytes {
@@ -115,6 +116,9 @@ func (s *scanner) addUnlisted(archive []*segment) []*segment {
 			}
 			if file == nil {
 				file = newSegment(position{number, 0, h.firstSequence, h.firstSequence, h.id}, 0)
+				if offset > 0 {
+					headless = append(headless, file)
+				}
 			}
 			file.end = h.end()
 		}
@@ -123,6 +127,9 @@ func (s *scanner) addUnlisted(archive []*segment) []*segment {
 		}
 	}
 	slices.SortStableFunc(archive, func(a, b *segment) int { return cmp.Compare(a.start.id, b.start.id) })
+	for _, file := range headless { // The records before its first good header may have any ID.
+		file.start.id = origin.id
+	}
 	return archive
 }
 

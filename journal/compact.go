@@ -56,7 +56,7 @@ func (a *journalActor) queueCompaction(file *segment) bool {
 // resumeDeferred surveys again as many deferred files as can be compacted now.
 func (a *journalActor) resumeDeferred() {
 	s := &a.compaction
-	if !s.deferred || len(s.queue) > 0 {
+	if !s.deferred || len(s.queue) > 0 || s.running != nil {
 		return
 	}
 	s.deferred = false
@@ -208,6 +208,7 @@ func (a *journalActor) readSource(c *compaction, id ID) {
 			a.options.Logger.Error("leaving a damaged journal file uncompacted", "cause", err.Error())
 			c.source.damaged = true
 			a.abandonCompaction(c)
+			a.resumeDeferred()
 			return
 		}
 		c.nextID = span.nextID

@@ -131,6 +131,11 @@ func testOperations(t *testing.T, disk journal.Disk, _ *supervision.Pool) {
 		if list, err := disk.List(); err != nil || !slices.Equal(list, []journal.FileInfo{{Name: "b", SizeBytes: 3 * block}}) {
 			t.Errorf("list: %v, %v", list, err)
 		}
+		space := journal.Space{FreeBytes: -1}
+		must(t, run(journal.Op{Kind: journal.OpSpace, Space: &space}))
+		if space.FreeBytes < 0 || space.FreeBytes > space.TotalBytes || disk.Kind() != "memory" && space.FreeBytes == 0 {
+			t.Errorf("%+v", space)
+		}
 		must(t, run(journal.Op{Kind: journal.OpRemove, File: "b"}))
 		for _, file := range []string{"a", "b"} {
 			if err := run(journal.Op{Kind: journal.OpWrite, File: file, Data: data}); !errors.Is(err, fs.ErrNotExist) {

@@ -8,12 +8,18 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/troupemq/troupe/supervision"
 )
 
 // prewriteChunkBytes is small enough that a batch never waits long behind one.
 const prewriteChunkBytes = 256 << 10
+
+const (
+	descriptorRetry    = 10 * time.Millisecond
+	descriptorPatience = 10 * time.Second
+)
 
 // A ring carries out synced writes without a thread each.
 type ring interface {
@@ -166,7 +172,7 @@ func (d *dirDisk) do(op Op) error {
 	case op.Kind == OpSync && op.File == "":
 		return syncDir(d.dir)
 	}
-	h, err := d.handles.acquire(op.File, 0)
+	h, err := d.acquirePatiently(op.File)
 	if err != nil {
 		return err
 	}
@@ -184,6 +190,18 @@ func (d *dirDisk) do(op Op) error {
 		// that the disk never got.
 		defer dropCache(h.file)
 		return h.sync()
+	}
+}
+
+// acquirePatiently waits out a spell in which clients hold every descriptor,
+// since a read or write that fails stops the broker.
+func (d *dirDisk) acquirePatiently(name string) (*handle, error) {
+	for waited := time.Duration(0); ; waited += descriptorRetry {
+		h, err := d.handles.acquire(name, 0)
+		if !outOfRoom(err) || waited >= descriptorPatience {
+			return h, err
+		}
+		time.Sleep(descriptorRetry)
 	}
 }
 

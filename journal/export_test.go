@@ -12,3 +12,8 @@ var AlignedBuffer = alignedBuffer
 func OpenDirRefusingAIO(dir, mode string, scheduler supervision.Scheduler, log *slog.Logger, cause error) (Disk, error) {
 	return openDir(dir, mode, scheduler, log, func(string) (ring, error) { return nil, cause })
 }
+
+// Progress returns what a long read calls as it goes.
+func Progress(log *slog.Logger, totalBytes int64) func(sizeBytes int64) {
+	return (&progress{log: log, totalBytes: totalBytes}).add
+}

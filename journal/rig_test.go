@@ -223,6 +223,14 @@ func (r *rig) advance(d time.Duration) {
 	r.world.Scheduler.Drain()
 }
 
+// wait lets time pass, while the disk keeps up.
+func (r *rig) wait(d time.Duration) {
+	for ; d > 0; d -= 10 * time.Millisecond {
+		r.advance(10 * time.Millisecond)
+		r.settle()
+	}
+}
+
 // rest runs until there is neither I/O nor a timer.
 func (r *rig) rest() {
 	for range 1000 {

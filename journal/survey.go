@@ -47,6 +47,7 @@ func (a *journalActor) advanceSurveys() {
 			a.conclude(file)
 		}
 		s.files = nil
+		a.resumeDeferred()
 	}
 	a.ctx.Self().Post(&alarm{})
 }
