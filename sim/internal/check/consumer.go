@@ -82,6 +82,9 @@ func (l *Ledger) Consuming(source string, prefetchMessages int, prefetchBytes in
 		c.queue = l.addQueue(source, pattern, false)
 	}
 	c.queue.links++
+	c.queue.opened++
+	c.queue.consumers++
+	c.queue.consumedIn = l.run
 	return c
 }
 
@@ -176,6 +179,9 @@ func (l *Ledger) setAside(letter *messageCopy) {
 
 func (c *Consumer) checkRepeat(s *Sighting) {
 	m := s.copy.message
+	if s.earliest >= s.copy.purged {
+		c.ledger.violate(Returned, m, "was delivered by %q after its purge was confirmed", c.queue.name)
+	}
 	for _, other := range s.copy.sightings {
 		if other.acked && s.after(other) {
 			c.ledger.violate(Returned, m, "was delivered again by %q after its ack was confirmed", c.queue.name)
@@ -256,6 +262,9 @@ func (c *Consumer) Closing() {
 func (c *Consumer) Ended(closed bool) {
 	if c.closing && c.run == c.ledger.run {
 		c.queue.closers--
+	}
+	if c.run == c.ledger.run {
+		c.queue.consumers--
 	}
 	if closed {
 		c.disturb(0, true)

@@ -25,6 +25,7 @@ const (
 	Memory     = "memory-exceeded"
 	Unfair     = "unfair"
 	CreditLeak = "credit-not-conserved"
+	DiskLeak   = "disk-not-reclaimed"
 	Stuck      = "stuck"
 	Unexpected = "unexpected-failure"
 	Expected   = "expectation"
@@ -43,10 +44,12 @@ type Reporter func(check string, message int64, detail string)
 
 // A Limit is a setting of the broker's. Zero sets nothing, and a negative number lifts the limit.
 type Limit struct {
-	Match            string
-	Messages, Bytes  int64
-	Drops, LastValue bool
-	ExpiryQueue      string
+	Match           string
+	Messages, Bytes int64
+	Drops           bool
+	// LastValue turns last values on, and EveryValue off.
+	LastValue, EveryValue bool
+	ExpiryQueue           string
 }
 
 // Config is what a [Ledger] knows of its broker and its world.
@@ -67,6 +70,9 @@ type Ledger struct {
 	named  map[string]*queue
 	queues []*queue // in order of first use; a subscription leaves when it ends
 	ended  []*queue
+
+	purges []*Purge              // of this run
+	values map[string][]*Message // by key, those that may be the last
 
 	producers []*Producer
 	run       int // counts the broker's starts
@@ -93,9 +99,12 @@ type queue struct {
 	returning, releasing time.Duration
 	closers              int // consumers that are closing, and so may return some at any moment
 
-	filter        string // a subscription's
-	everExclusive bool
-	groups        map[string]*Sighting // the last of each
+	// It has had opened consumers, the last in the run consumedIn, and has consumers now.
+	opened, consumedIn, consumers int
+
+	filter         string // a subscription's
+	everExclusive  bool
+	groups, values map[string]*Sighting // the last of each
 
 	held   map[string]*amount // by address
 	copies []*messageCopy
@@ -105,7 +114,7 @@ type amount struct{ messages, bytes int64 }
 
 // NewLedger returns an empty ledger.
 func NewLedger(config Config) *Ledger {
-	return &Ledger{Config: config, returning: -1, messages: map[int64]*Message{}, topics: map[string]bool{}, named: map[string]*queue{}}
+	return &Ledger{Config: config, returning: -1, messages: map[int64]*Message{}, topics: map[string]bool{}, named: map[string]*queue{}, values: map[string][]*Message{}}
 }
 
 func (l *Ledger) violate(check string, m *Message, format string, args ...any) {
@@ -206,6 +215,10 @@ func (l *Ledger) Panicked() {
 
 // Down notes that the broker has stopped, or is about to. All that is not durable may be gone.
 func (l *Ledger) Down() {
+	for _, p := range l.purges {
+		p.end()
+	}
+	l.purges = nil
 	for _, p := range l.producers {
 		p.stale = true
 	}
@@ -225,12 +238,24 @@ func (l *Ledger) Up() {
 		l.returning = -1
 	}
 	for _, q := range l.queues {
-		q.returning, q.releasing, q.closers = -1, -1, 0
+		q.returning, q.releasing, q.closers, q.consumers = -1, -1, 0, 0
 	}
 }
 
 // Owed is how many deliveries of confirmed messages have yet to be acknowledged.
 func (l *Ledger) Owed() int { return l.owed }
+
+// OwedInPlace leaves out of [Ledger.Owed] what may first have to move to another queue.
+func (l *Ledger) OwedInPlace() (count int) {
+	for _, m := range l.sent {
+		for _, c := range m.copies {
+			if c.owed && m.TTL == 0 {
+				count++
+			}
+		}
+	}
+	return count
+}
 
 // Busy reports whether a message is on its way to being confirmed.
 func (l *Ledger) Busy() bool {

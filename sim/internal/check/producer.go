@@ -54,6 +54,7 @@ type messageCopy struct {
 	// held: it is owed, and nothing but an ack could have removed it.
 	due, owed, held bool
 	sightings       []*Sighting
+	purged          time.Duration // when the broker said that it was, or never
 }
 
 // A Producer is one link, from its opening to its end.
@@ -99,10 +100,16 @@ func (p *Producer) Offer(m *Message) {
 	l := p.ledger
 	m.producer, m.offered, m.confirmed = p, l.Now(), never
 	l.messages[m.ID], l.sent, p.waiting = m, append(l.sent, m), append(p.waiting, m)
+	contested := l.noteValue(m)
 	for _, q := range l.queues {
 		if q == p.only || q.exists != never && p.reaches(q) {
 			matches, _ := judge(q.filter, m)
-			m.copyIn(q).due = matches && !l.mayVanish(m) && (!p.stale || m.Durable && q.durable)
+			m.copyIn(q).due = matches && !contested && !l.mayVanish(m) && (!p.stale || m.Durable && q.durable)
+		}
+	}
+	for _, purge := range l.purges {
+		if !purge.over {
+			purge.excuse(m)
 		}
 	}
 }
@@ -112,7 +119,7 @@ func (p *Producer) reaches(q *queue) bool {
 }
 
 func (m *Message) copyIn(q *queue) *messageCopy {
-	c := &messageCopy{message: m, queue: q}
+	c := &messageCopy{message: m, queue: q, purged: never}
 	if m.copies = append(m.copies, c); !q.durable {
 		q.copies = append(q.copies, c)
 	}

@@ -76,8 +76,7 @@ func (l *Ledger) mayVanish(m *Message) bool {
 		!l.anySetting(address, func(limit Limit) bool {
 			return limit.ExpiryQueue == "-" || limit.ExpiryQueue != "" && !l.isOtherQueue(limit.ExpiryQueue, address)
 		})
-	return l.Drops(address) || m.TTL > 0 && !keeps ||
-		m.Properties[KeyProperty] != nil && l.anySetting(address, func(limit Limit) bool { return limit.LastValue })
+	return l.Drops(address) || m.TTL > 0 && !keeps
 }
 
 func (l *Ledger) isOtherQueue(name, address string) bool {
@@ -110,6 +109,7 @@ func (c *Consumer) checkRules(s *Sighting, got Rules) {
 		l.violate(RuleBroken, m, "was dealt at least %v after its confirm, with %v to live", s.earliest-m.confirmed, m.TTL)
 	}
 	c.checkGroup(s)
+	c.checkValue(s)
 }
 
 // checkGroup objects to a group that changes hands while no consumer has left.

@@ -37,13 +37,19 @@ var (
 		{write: func(w *writer) { w.diskError("sync-error") }},
 		{write: func(w *writer) {
 			w.lasting("full-disk free=%d", pick(w, 0, 8192, 65536))
-			w.line("restart")
+			w.line("%s", pick(w, "restart", "advance 1500ms"))
+		}},
+		{write: func(w *writer) { // It stays full, over a restart too.
+			w.line("full-disk free=%d", pick(w, 0, 20_000))
+			w.stir()
+			w.upkeep()
+			w.outage(pick(w, "stop", "crash", "power-loss"))
 		}},
 		{write: func(w *writer) { w.lasting("slow-disk %s", pick(w, "5ms", "50ms")) }},
 		{write: func(w *writer) {
 			w.line("%s", pick(w, "stop", "advance 200ms", "advance 200ms\ncrash"))
 			w.line("bit-rot")
-			if w.chance(40) { // A rebuild meets it first.
+			if w.chance(40) { // A read may meet it first.
 				w.line("panic queue")
 				w.stir()
 				w.line("advance 100ms")
@@ -80,7 +86,7 @@ var (
 	}
 	actorFaults = []fault{
 		panicIn("queue"), panicIn("queue"), panicIn("address"), panicIn("session"), panicIn("consumer"),
-		{write: func(w *writer) { // The second strikes in the rebuild.
+		{write: func(w *writer) { // The second strikes just after the respawn.
 			name := w.queue()
 			w.line("panic queue %s\npanic queue %s after=%d\nadvance 60ms", name, name, 1+w.IntN(10))
 		}},

@@ -21,18 +21,21 @@ type Family struct {
 	limits, tightMemory, topics int
 	// rules is the chance, in percent, that delivery rules are in play.
 	rules int
+	// backlogs is the chance that queues start out with many times the memory limit.
+	backlogs int
 	// contended has slow consumers hold many producers back for a long time.
 	contended bool
 }
 
 // Families are all of them.
 var Families = []Family{
-	{Name: "mixed", About: "any workload, under any few kinds of fault", faults: slices.Concat(processFaults, diskFaults, networkFaults, clientFaults, actorFaults), limits: 30, tightMemory: 30, topics: 40, rules: 30},
-	{Name: "rules", About: "priorities, times, filters, groups and dropping policies, under crashes, panics and lost clients", faults: slices.Concat(processFaults, actorFaults, clientFaults, []fault{midWrite}), limits: 40, tightMemory: 15, topics: 30, rules: 100},
-	{Name: "crashes", About: "crashes, power loss and clean stops, also during recovery", faults: processFaults, limits: 20, tightMemory: 20, topics: 30},
-	{Name: "disk", About: "bit rot, write and sync errors, a full or slow disk, and power loss", faults: append(slices.Clone(diskFaults), powerLoss, midWrite), limits: 10, tightMemory: 10, topics: 30},
+	{Name: "mixed", About: "any workload, under any few kinds of fault", faults: slices.Concat(processFaults, diskFaults, networkFaults, clientFaults, actorFaults, orders), limits: 30, tightMemory: 30, topics: 40, rules: 30, backlogs: 25},
+	{Name: "rules", About: "priorities, times, filters, groups and dropping policies, under crashes, panics and lost clients", faults: slices.Concat(processFaults, actorFaults, clientFaults, []fault{midWrite}), limits: 40, tightMemory: 15, topics: 30, rules: 100, backlogs: 25},
+	{Name: "crashes", About: "crashes, power loss and clean stops, also during recovery", faults: processFaults, limits: 20, tightMemory: 20, topics: 30, backlogs: 25},
+	{Name: "disk", About: "bit rot, write and sync errors, a full or slow disk, and power loss", faults: append(slices.Clone(diskFaults), powerLoss, midWrite), limits: 10, tightMemory: 10, topics: 30, backlogs: 40},
 	{Name: "network", About: "cut, half-open, slow and partitioned connections; stalled and crashing clients", faults: slices.Concat(networkFaults, clientFaults), limits: 30, tightMemory: 30, topics: 40},
 	{Name: "panics", About: "actors that panic, and messages that make them", faults: append(slices.Clone(actorFaults), crash, killClient, churn), limits: 40, tightMemory: 40, topics: 40},
+	{Name: "paging", About: "backlogs of many times the memory limit, purges and deletions, under any few kinds of fault", faults: slices.Concat(processFaults, diskFaults, networkFaults, clientFaults, actorFaults, orders, orders), limits: 10, topics: 35, rules: 50, backlogs: 100},
 	{Name: "contention", About: "many producers behind a hard limit or a tight budget, with no fault", limits: 60, tightMemory: 60, topics: 25, contended: true},
 }
 
@@ -41,12 +44,12 @@ type writer struct {
 	*Family
 	text strings.Builder
 
-	memoryBytes, largestBytes int
-	topic, poison, bulky      bool
-	roundTrip                 time.Duration // of a durable message, roughly
-	clients, consumers        []string
-	roles                     int
-	inPlay                    []string // rules
+	memoryBytes, largestBytes   int
+	topic, poison, bulky, paged bool
+	roundTrip                   time.Duration // of a durable message, roughly
+	clients, consumers          []string
+	roles                       int
+	inPlay                      []string // rules
 }
 
 // Script returns the family's scenario for seed.
@@ -70,6 +73,9 @@ func (f *Family) Script(seed uint64) string {
 	if w.plays("ttl") && w.chance(50) {
 		w.consumerOf("expired")
 	}
+	if w.paged {
+		w.backlog()
+	}
 	for range 1 + w.IntN(3) {
 		w.consumer()
 	}
@@ -81,7 +87,14 @@ func (f *Family) Script(seed uint64) string {
 		w.line("advance %ds", 4+w.IntN(6))
 		return w.text.String()
 	}
-	for range 2 + w.IntN(9) {
+	rounds := 2 + w.IntN(9)
+	if w.paged {
+		rounds = 1 + rounds/2
+	}
+	for range rounds {
+		if w.paged && w.chance(25) {
+			w.upkeep()
+		}
 		if w.chance(20) {
 			w.consumer()
 		}
@@ -131,12 +144,19 @@ func (w *writer) setUp() {
 	w.roundTrip = time.Duration(10*turn+2*network+disk) * time.Microsecond
 	w.line("world turn=%dus network=%dus disk=%dus packet=%d socket=%d", turn, network, disk,
 		pick(w, 200, 1500, 65536, 65536), pick(w, 4096, 65536, 1<<20))
-	w.line("broker segment=%dKiB batch=%dKiB", pick(w, 16, 32, 64, 256), pick(w, 4, 8, 16, 64))
+	segmentKiB, memoryKiB := pick(w, 16, 32, 64, 256), pick(w, 16, 32, 64, 256)
+	if w.paged = w.chance(w.backlogs); w.paged {
+		segmentKiB, memoryKiB = pick(w, 16, 16, 32, 64), pick(w, 16, 16, 32, 64)
+	}
+	w.line("broker segment=%dKiB batch=%dKiB", segmentKiB, pick(w, 4, 8, 16, 64))
 	w.memoryBytes, w.largestBytes, w.topic = 64<<20, pick(w, 16, 200, 200, 3000, 3000, 20_000), w.chance(w.topics)
-	tight := w.chance(w.tightMemory)
+	tight := w.paged || w.chance(w.tightMemory)
 	if w.bulky = !tight && w.chance(15); tight {
-		w.memoryBytes = pick(w, 16, 32, 64, 256) << 10
+		w.memoryBytes = memoryKiB << 10
 		w.line("  memory_limit: %d", w.memoryBytes)
+	}
+	if w.paged {
+		w.largestBytes = min(w.largestBytes, 3000)
 	}
 	limited := w.chance(w.limits) || w.contended && !tight
 	if w.chance(w.rules) {
@@ -203,7 +223,7 @@ func (w *writer) producer() {
 		pause += w.maybe(40, "poison=%d", 1+w.IntN(count))
 	}
 	if w.inPlay != nil {
-		pause += " rules=" + strings.Join(w.inPlay, ",")
+		pause += " rules=" + strings.Join(w.inPlay, ",") + w.maybe(30, "keys=40")
 	}
 	name, on := w.name("p")
 	w.line("producer %s %s count=%d size=%s window=%d%s%s%s%s", name, destination, count, size, pick(w, 1, 4, 32, 1000),

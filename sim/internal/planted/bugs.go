@@ -78,6 +78,27 @@ var bugs = []bug{
 	{"group-not-kept", "a group goes to whoever has room", check.RuleBroken,
 		"actors/queue_group.go", "if g == nil {", "if g == nil || g.held == 0 {"},
 
+	{"value-not-replaced", "a last value does not replace one that the table has no room for", check.RuleBroken,
+		"actors/queue_values.go", "q.missed = q.missed || q.unlisted != 0", ""},
+
+	// Paging.
+	{"survey-omits-images", "a queue's answer to a survey omits the images of its pages", check.Unexpected,
+		"actors/store_survey.go", "v.need(p.image, int64(p.imageBytes))", ""},
+	{"answer-before-checkpoint", "an answer gives up an image that the last root still names", check.Unexpected,
+		"actors/store_survey.go", "s.checkpointDue = true", ""},
+	{"root-omits-dirty-page", "a checkpoint leaves a changed page with its old image", check.Unexpected,
+		"actors/store_save.go", "!p.doomed && p.durable.messages == 0 {", "!p.doomed && (p.durable.messages == 0 || p.image != 0) {"},
+	{"purge-not-checkpointed", "the pages that a purge drops unread are dropped in memory only", check.Returned,
+		"actors/queue_purge.go", "amount{}, 0, true", "amount{}, 0, false"},
+	{"spill-overtaken", "a message that stays in memory passes one that is being spilled", check.Reordered,
+		"actors/address_admit.go", " || a.synced < a.lastSpill", ""},
+	{"view-lists-past-cursor", "a view lists an arrival before its scan has found the older ones", check.Reordered,
+		"actors/queue_view.go", "if r >= v.cursor {", "if false {"},
+	{"hints-ignored", "an archive file is not surveyed again when its messages have gone", check.DiskLeak,
+		"journal/upkeep.go", "for _, file := range overlapping(a.archive, e.First, e.Last) {", "for _, file := range a.archive[:0] {"},
+	{"reserve-unused", "acks wait for room on a full disk", check.Stuck,
+		"journal/space.go", "if wanted && !s.forGrowth {", "if false {"},
+
 	// Limits and credit.
 	{"limit-off-by-one", "a queue takes one message more than max_messages", check.HardLimit,
 		"actors/settings.go", "a.messages <= limit.messages", "a.messages-1 <= limit.messages"},

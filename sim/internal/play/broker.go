@@ -46,7 +46,8 @@ func (p *play) addBroker(name string, setup brokerSetup) {
 	for _, s := range setup.config.Settings {
 		config.Limits = append(config.Limits, check.Limit{
 			Match: s.Match, Messages: s.MaxMessages, Bytes: s.MaxSize,
-			Drops: strings.HasPrefix(s.WhenFull, "drop"), LastValue: s.LastValue != nil && *s.LastValue, ExpiryQueue: s.ExpiryAddress,
+			Drops: strings.HasPrefix(s.WhenFull, "drop"), LastValue: s.LastValue != nil && *s.LastValue,
+			EveryValue: s.LastValue != nil && !*s.LastValue, ExpiryQueue: s.ExpiryAddress,
 		})
 	}
 	b.ledger = check.NewLedger(config)

@@ -22,6 +22,8 @@ const (
 	// probeLimit is the largest budget, and probeCount the largest limit, that is tested by filling it.
 	probeLimit = 128 << 10
 	probeCount = 64
+	// idleFiles is the most that an empty journal has in its window and as spares.
+	idleFiles = 6
 )
 
 // finish is the end of every run. With the faults over, everything must drain,
@@ -29,7 +31,7 @@ const (
 func (p *play) finish() {
 	p.emit(Note{Kind: StepNote, Who: "script", What: "the end: faults stop, and everything drains"})
 	p.finishing = true
-	p.heal()
+	p.healAllButRoom()
 	for _, name := range slices.Sorted(maps.Keys(p.producers)) {
 		p.producers[name].left = 0
 	}
@@ -49,7 +51,7 @@ func (p *play) finish() {
 	}
 	// A broker that has met a fault may still be on its way down.
 	p.run(lingerPeriod/10, nil)
-	for _, stage := range []func(*broker){(*broker).drain, (*broker).checkCredit, (*broker).drainAfterPowerLoss} {
+	for _, stage := range []func(*broker){(*broker).drain, (*broker).checkDisk, (*broker).checkCredit, (*broker).drainAfterPowerLoss} {
 		for _, b := range p.brokers {
 			if !p.failed() {
 				stage(b)
@@ -71,6 +73,9 @@ func (b *broker) ownClients(do func(*client)) {
 }
 
 func (b *broker) drain() {
+	if !b.disk.FullWithReserve() {
+		b.disk.Free()
+	}
 	if outcome := b.start(0); outcome != "ready" {
 		b.report(check.Stuck, 0, b.name+" does not start once the faults are over: "+outcome)
 		return
@@ -98,6 +103,9 @@ func (b *broker) drain() {
 		})
 		return found
 	}
+	if b.disk.FullWithReserve() {
+		b.drainFullDisk(sweep)
+	}
 	// Time counts from the last progress, since a slow rate is no fault.
 	for since, owed := b.world.Now(), -1; b.world.Now() < since+drainLimit && !b.failed(); {
 		if owed != b.ledger.Owed() {
@@ -116,6 +124,35 @@ func (b *broker) drain() {
 		b.report(check.Stuck, 0, "a producer still waits, although the faults are over and every queue has a consumer")
 	}
 	b.dismiss()
+}
+
+// drainFullDisk finds out that consumers need no room, and then makes room.
+func (b *broker) drainFullDisk(sweep func()) {
+	b.ledger.Troubled()
+	for since, owed := b.world.Now(), -1; owed != 0 && !b.failed(); b.run(lingerPeriod/9, nil) {
+		if sweep(); owed != b.ledger.OwedInPlace() {
+			b.endDelays()
+			since, owed = b.world.Now(), b.ledger.OwedInPlace()
+		} else if b.world.Now() > since+drainLimit {
+			b.report(check.Stuck, 0, fmt.Sprintf("%s does not deliver the last %d messages while its disk is full", b.name, owed))
+		}
+	}
+	b.disk.Free()
+	b.ledger.Calm()
+}
+
+// checkDisk finds out that an empty broker keeps only a few files, however much it has held.
+func (b *broker) checkDisk() {
+	settled := func() bool {
+		files, _ := b.disk.LogUse()
+		return files <= idleFiles
+	}
+	for waited := time.Duration(0); !settled() && waited < drainLimit; waited += lingerPeriod {
+		b.run(lingerPeriod, nil)
+	}
+	if files, sizeBytes := b.disk.LogUse(); !settled() && !b.failed() {
+		b.report(check.DiskLeak, 0, fmt.Sprintf("%s has no messages, yet keeps %d bytes in %d files", b.name, sizeBytes, files))
+	}
 }
 
 // endDelays moves the calendar past the time of every message that the broker has.

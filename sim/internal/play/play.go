@@ -177,6 +177,13 @@ func (p *play) lastingFault(kind, who string) {
 }
 
 func (p *play) heal() {
+	for _, b := range p.brokers {
+		b.disk.Free()
+	}
+	p.healAllButRoom()
+}
+
+func (p *play) healAllButRoom() {
 	p.world.Physics = p.physics
 	p.world.Heal()
 	for _, b := range p.brokers {

@@ -25,9 +25,13 @@ var Words = []Word{
 	{"browse", "browse SOURCE [filter=TEXT] [as=CLIENT]", []string{anyNumber}, compileBrowse},
 	{"unsubscribe", "unsubscribe SOURCE [as=CLIENT]", []string{"closed", "blocked", "failed"}, compileUnsubscribe},
 
-	{"producer", "producer NAME DEST [count=N] [size=SIZE[..SIZE]] [window=N] [window-bytes=SIZE] [rate=N] [pause=TIME] [transient=PERCENT] [poison=N] [rules=LIST] [on=CLIENT] [at=BROKER]", nil, compileProducer},
+	{"producer", "producer NAME DEST [count=N] [size=SIZE[..SIZE]] [window=N] [window-bytes=SIZE] [rate=N] [pause=TIME] [transient=PERCENT] [poison=N] [rules=LIST] [keys=N] [on=CLIENT] [at=BROKER]", nil, compileProducer},
 	{"consumer", "consumer NAME SOURCE [prefetch=N] [prefetch-bytes=SIZE] [rate=N] [ack=individual|cumulative|auto] [batch=N] [unconfirmed] [keep=PERCENT] [work=TIME] [patience=TIME] [stay=N] [filter=TEXT] [exclusive] [priority=N] [on=CLIENT] [at=BROKER]", nil, compileConsumer},
 	{"count", "count PRODUCER|CONSUMER", []string{anyNumber}, compileCount},
+
+	{"purge", "purge QUEUE [at=BROKER]", []string{anyNumber}, compilePurge},
+	{"delete", "delete QUEUE [at=BROKER]", []string{"deleted", "refused", "failed"}, compileDelete},
+	{"disk-use", "disk-use [at=BROKER]", []string{anyNumber}, compileDiskUse},
 
 	{"crash", "crash [at=BROKER]", nil, compileDown(false)},
 	{"power-loss", "power-loss [at=BROKER]", nil, compileDown(true)},

@@ -40,6 +40,7 @@ var ruleNames = []string{"priority", "ttl", "delay", "colour", "group", "key"}
 // randomRules reads a producer's list of rules, each of which a third of its messages then get.
 func (a *arguments) randomRules() func(*play, *check.Message) {
 	names := strings.FieldsFunc(a.text("rules", ""), func(r rune) bool { return r == ',' })
+	keys := max(1, a.count("keys", 4))
 	for _, name := range names {
 		a.oneOf("rule", name, ruleNames)
 	}
@@ -59,9 +60,9 @@ func (a *arguments) randomRules() func(*play, *check.Message) {
 			case "colour":
 				m.Properties[check.ColourProperty] = [...]string{"red", "blue"}[random.IntN(2)]
 			case "group":
-				m.Properties[check.GroupProperty] = fmt.Sprint("g", random.IntN(4))
+				m.Properties[check.GroupProperty] = fmt.Sprint("g", random.IntN(keys))
 			case "key":
-				m.Properties[check.KeyProperty] = fmt.Sprint("k", random.IntN(4))
+				m.Properties[check.KeyProperty] = fmt.Sprint("k", random.IntN(keys))
 			}
 		}
 	}

@@ -34,6 +34,9 @@ type Disk struct {
 
 	unsynced writes
 
+	// reserved says that the disk is full, and that the journal had its reserve when it filled.
+	reserved bool
+
 	rot    []place
 	rotted bool
 }
@@ -95,11 +98,44 @@ func (d *Disk) FailNextWrite(atSync bool) {
 }
 
 // Fill leaves freeBytes of room.
-func (d *Disk) Fill(freeBytes int64) { d.drive.SetCapacity(max(1, d.drive.UsedBytes()+freeBytes)) }
+func (d *Disk) Fill(freeBytes int64) {
+	d.drive.SetCapacity(max(1, d.drive.UsedBytes()+freeBytes))
+	slots := 0
+	for _, f := range d.drive.Files() {
+		if isReserve(f.Name) && f.SizeBytes > 0 {
+			slots++
+		}
+	}
+	d.reserved = slots == reserveFiles
+}
 
-// Heal makes room again, and calls off the errors that have yet to strike.
-func (d *Disk) Heal() {
+// FullWithReserve reports whether the disk has been filled, at a time when the journal was ready for that.
+func (d *Disk) FullWithReserve() bool { return d.reserved }
+
+// reserveFiles is how many the journal keeps for a full disk.
+const reserveFiles = 4
+
+func isReserve(file string) bool  { return strings.Contains(file, "reserve") }
+func isManifest(file string) bool { return strings.Contains(file, "manifest") }
+
+// LogUse measures all files but the manifest and the reserve.
+func (d *Disk) LogUse() (files int, sizeBytes int64) {
+	for _, f := range d.drive.Files() {
+		if !isReserve(f.Name) && !isManifest(f.Name) {
+			files, sizeBytes = files+1, sizeBytes+f.SizeBytes
+		}
+	}
+	return files, sizeBytes
+}
+
+// Free undoes [Disk.Fill].
+func (d *Disk) Free() {
 	d.drive.SetCapacity(0)
+	d.reserved = false
+}
+
+// Heal calls off the errors that have yet to strike.
+func (d *Disk) Heal() {
 	d.drive.FailWrite(0)
 	d.drive.FailSync(0)
 }
@@ -183,8 +219,8 @@ func (w watchedDisk) Start(op journal.Op, done func(error)) {
 func (d *Disk) begin(op journal.Op) (end func(error)) {
 	written := place{file: op.File, offset: op.Offset, sizeBytes: int64(len(op.Data))}
 	isWrite := op.Kind == journal.OpWrite
-	isBatch := isWrite && !strings.Contains(op.File, "manifest")
-	seals := isWrite && !isBatch && d.inFlight == 0
+	isBatch := isWrite && !isManifest(op.File) && !strings.HasSuffix(op.File, ".arc")
+	seals := isWrite && isManifest(op.File) && d.inFlight == 0
 	if isWrite {
 		d.world.Witness(op.Data)
 	}

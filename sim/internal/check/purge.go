@@ -1,0 +1,78 @@
+package check
+
+import "time"
+
+// A Purge is an order to empty or to delete a queue, from its giving to its answer.
+type Purge struct {
+	ledger  *Ledger
+	queue   *queue
+	deletes bool
+	given   time.Duration
+	existed time.Duration
+	// thorough is whether no consumer can have held anything when it was given, and opened is the queue's count then.
+	thorough bool
+	opened   int
+	over     bool
+}
+
+// Purging notes an order that may take effect from now on.
+func (l *Ledger) Purging(name string, deletes bool) *Purge {
+	q := l.named[name]
+	if q == nil { // The broker may have made it, to move messages to.
+		q = &queue{name: name}
+	}
+	p := &Purge{ledger: l, queue: q, deletes: deletes, given: l.Now(), existed: q.exists, opened: q.opened}
+	p.thorough = q.consumers == 0 && (q.consumedIn != l.run || max(q.returning, l.returning) < p.given)
+	if l.purges = append(l.purges, p); deletes {
+		q.exists = never
+	}
+	for _, m := range l.sent {
+		p.excuse(m)
+	}
+	return p
+}
+
+func (p *Purge) excuse(m *Message) {
+	l, q := p.ledger, p.queue
+	moves := q.name == DeadLetters || l.takesExpired(q, m)
+	for _, c := range m.copies {
+		if c.queue == q || moves && (m.suspect || m.TTL > 0) {
+			l.excuse(c)
+		}
+	}
+}
+
+// Done notes the broker's promise that what was waiting is gone.
+func (p *Purge) Done() {
+	if p.end(); !p.deletes && (!p.thorough || p.queue.opened != p.opened) {
+		return
+	}
+	for _, m := range p.ledger.sent {
+		for _, c := range m.copies {
+			if c.queue == p.queue && m.confirmed < p.given && !m.suspect {
+				c.purged = min(c.purged, p.ledger.Now())
+			}
+		}
+	}
+}
+
+// Refused notes that the queue is as it was.
+func (p *Purge) Refused() {
+	exists := min(p.existed, p.queue.exists)
+	if p.end(); p.deletes {
+		p.queue.exists = exists
+	}
+}
+
+// end is also for an order that will get no answer.
+func (p *Purge) end() {
+	if p.over {
+		return
+	}
+	if p.over = true; p.deletes {
+		p.queue.exists = never
+	}
+	for _, m := range p.ledger.sent {
+		p.excuse(m)
+	}
+}
