@@ -136,6 +136,51 @@ func TestCompactionSurvivesACrashAtEveryStep(t *testing.T) {
 	}
 }
 
+// A crash can part the entry that extends a compact file from the one that drops its source.
+func TestASupersededEntryDoesNotOutliveItsCopy(t *testing.T) {
+	r := newRig(t, 1, journal.Options{SegmentBytes: 256 << 10, MaxBatchBytes: block, MarkBytes: 1})
+	r.restart()
+	k := r.keeper(1)
+	for range 60 {
+		k.put(1000, 16)
+	}
+	r.rest()
+	parted := false
+	r.stall = func(op journal.Op) bool { // An entry of more than a block is a batch by itself.
+		if op.Kind != journal.OpWrite || !strings.HasSuffix(op.File, ".seg") {
+			return false
+		}
+		stalled := parted
+		parted = parted || len(op.Data) > block && len(r.named(".arc")) > 0 && bytes.HasPrefix(op.Data[128:], []byte("\x0a\x00\x00\x00\x00a\x00\x00\x00\x00\x00\x00\x00\x01"))
+		return stalled
+	}
+	_, rest := everyNth(k.ids(), 20)
+	k.free(rest...)
+	if r.wait(10 * time.Second); !parted {
+		t.Fatalf("no large entry: %v", r.drive.Files())
+	}
+	r.stall = nil
+	r.reboot(k)
+	k.verify()
+	k.free(k.ids()...)
+	r.rest()
+	r.reboot(k)
+}
+
+func TestASegmentStaysUntilTheManifestHasPassedIt(t *testing.T) {
+	r := startedRig(t)
+	k := r.keeper(1)
+	r.stall = func(op journal.Op) bool { return op.File == manifestFile }
+	for range 40 {
+		k.put(1, 3000)
+		k.free(k.ids()...)
+	}
+	r.wait(time.Second)
+	if r.reboot(k); len(r.recovered) != 80 {
+		t.Errorf("%d records", len(r.recovered))
+	}
+}
+
 func TestRefersDuringASurveyCountAsNeeded(t *testing.T) {
 	for _, waiting := range []bool{false, true} {
 		r, giver := backlog(t, 6)

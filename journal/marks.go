@@ -99,7 +99,7 @@ func (c *cursor) advance() bool {
 	}
 	c.mark = c.next
 	var ok bool
-	if c.next, c.rest, ok = c.mark.following(c.rest); ok && c.next.offset < c.limit.offset {
+	if c.next, c.rest, ok = c.following(c.rest); ok && c.next.offset < c.limit.offset {
 		c.nextID, c.end = c.next.id, c.next.offset
 	} else {
 		c.nextID, c.end = c.limit.id, c.limit.offset

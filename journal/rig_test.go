@@ -102,8 +102,9 @@ type rig struct {
 	world       *stepped.World
 	runtime     *supervision.Runtime
 	parent, ref *supervision.Ref
-	io          []func() // completions not yet delivered
-	slowPolls   bool     // polls of free space wait in io too
+	io          []func()              // completions not yet delivered
+	slowPolls   bool                  // polls of free space wait in io too
+	stall       func(journal.Op) bool // chooses operations that never finish
 	inbox       []any
 	stopped     bool
 	cause       error
@@ -147,7 +148,7 @@ type quickPolls struct {
 func (d quickPolls) Start(op journal.Op, done func(error)) {
 	if op.Kind == journal.OpSpace && !d.rig.slowPolls {
 		done(d.Do(op))
-	} else {
+	} else if d.rig.stall == nil || !d.rig.stall(op) {
 		d.Disk.Start(op, done)
 	}
 }
