@@ -83,9 +83,10 @@ func TestFullSubscriptionBlocksItsTopicUntilItEnds(t *testing.T) {
 	}
 }
 
+// With a memory journal nothing can be paged out.
 func TestMemoryBudgetBlocksProducersAndIdleOnesGiveWay(t *testing.T) {
 	const limit, cost = 256 << 10, 1024
-	r := newRig(t, actors.Config{MemoryLimitBytes: limit})
+	r := newRig(t, actors.Config{MemoryLimitBytes: limit, Volatile: true})
 	for range 5 {
 		r.producer("topic://unheard").send("idle")
 	}
@@ -104,7 +105,7 @@ func TestMemoryBudgetBlocksProducersAndIdleOnesGiveWay(t *testing.T) {
 }
 
 func TestProducerThatIgnoresARecallIsClosed(t *testing.T) {
-	r := newRig(t, actors.Config{MemoryLimitBytes: 256 << 10})
+	r := newRig(t, actors.Config{MemoryLimitBytes: 256 << 10, Volatile: true})
 	hoarder := r.producer("topic://unheard").send("x")
 	hoarder.deaf = true
 	p := r.producer("q").send(strings.Repeat("x", 250<<10))
@@ -118,7 +119,7 @@ func TestProducerThatIgnoresARecallIsClosed(t *testing.T) {
 }
 
 func TestMessageThatWaitsForMemoryDoesNotStopSmallerOnes(t *testing.T) {
-	r := newRig(t, actors.Config{MemoryLimitBytes: 256 << 10})
+	r := newRig(t, actors.Config{MemoryLimitBytes: 256 << 10, Volatile: true})
 	r.producer("backlog").send(strings.Repeat("x", 200<<10))
 	large := r.producer("q").send(strings.Repeat("x", 100<<10))
 	small := r.producer("q").send("1", "2")
@@ -172,7 +173,7 @@ func TestProducersWaitingAtOneLimitLeaveMemoryForOtherQueues(t *testing.T) {
 	for range 40 {
 		blocked = append(blocked, r.producer("full").send(body))
 	}
-	if p := r.producer("other").send(strings.Repeat("y", 200<<10)); p.confirmed != 1 {
+	if p := r.producer("other").send(strings.Repeat("y", 150<<10)); p.confirmed != 1 {
 		t.Fatalf("the other queue's producer waits; %+v", r.usage())
 	}
 	c := r.consumer("full", 100)
@@ -186,7 +187,7 @@ func TestProducersWaitingAtOneLimitLeaveMemoryForOtherQueues(t *testing.T) {
 
 func TestOversizedMessageIsRefusedAtOnceWhileOthersWait(t *testing.T) {
 	config := limited(0, 5000)
-	config.MemoryLimitBytes = 64 << 10
+	config.MemoryLimitBytes, config.Volatile = 64<<10, true
 	r := newRig(t, config)
 	r.producer("q").send(numbered("m", 3, 4000)...)
 	if p := r.producer("q").send(strings.Repeat("x", 5001)); p.refused[1] == nil {

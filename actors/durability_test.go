@@ -96,7 +96,7 @@ func TestBodyInPartsSurvivesWhileItsNeighboursAreReclaimed(t *testing.T) {
 	r.consumer("q", 2).ackAll()
 	r.world.Advance(time.Minute)
 	r.crash()
-	if c := r.consumer("q", 10); len(c.got) != 1 || string(c.got[0].Message.Body) != large {
+	if c := r.consumer("q", 10); len(c.got) != 1 || string(c.long[1]) != large {
 		t.Fatalf("got %.20q", c.bodies())
 	}
 }

@@ -22,6 +22,7 @@ type gatedDisk struct {
 	shut    bool
 	held    []func()
 	written int
+	read    int
 }
 
 func (d *gatedDisk) Start(op journal.Op, done func(error)) {
@@ -32,7 +33,17 @@ func (d *gatedDisk) Start(op journal.Op, done func(error)) {
 	if op.Kind == journal.OpWrite {
 		d.written += len(op.Data)
 	}
+	if op.Kind == journal.OpRead {
+		d.read += len(op.Data)
+	}
 	d.Disk.Start(op, done)
+}
+
+func (d *gatedDisk) Do(op journal.Op) error {
+	if op.Kind == journal.OpRead {
+		d.read += len(op.Data)
+	}
+	return d.Disk.Do(op)
 }
 
 func (d *gatedDisk) open() {
@@ -86,7 +97,7 @@ func (r *rig) crash() {
 	r.world, r.disk, r.stopped = stepped.NewWorld(7), &gatedDisk{Disk: r.disk.Disk}, false
 	r.world.Clock.Jump(now.Sub(r.world.Clock.Now()))
 	env := r.world.Env()
-	log, err := journal.Open(r.disk, journal.Options{SegmentBytes: 256 << 10, Random: env.Random, Logger: env.Logger})
+	log, err := journal.Open(r.disk, journal.Options{SegmentBytes: min(256<<10, r.config.MemoryLimitBytes), Random: env.Random, Logger: env.Logger})
 	if err != nil {
 		r.Fatal(err)
 	}
@@ -108,6 +119,16 @@ func (r *rig) usage() (usage paging.Usage) {
 	r.broker.Inquire(supervision.RecipientFunc(func(m any) { usage = m.(paging.Usage) }))
 	r.world.Drain()
 	return usage
+}
+
+func (r *rig) order(operation func(*actors.Broker, string, supervision.Recipient), queue string) (done actors.Done) {
+	r.Helper()
+	answers := 0
+	operation(r.broker, queue, supervision.RecipientFunc(func(m any) { done, answers = m.(actors.Done), answers+1 }))
+	if r.settle(); answers != 1 {
+		r.Fatalf("%d answers", answers)
+	}
+	return done
 }
 
 func (r *rig) diskBytes() (total int64) {
@@ -213,16 +234,17 @@ func (p *producer) send(bodies ...string) *producer {
 	return p
 }
 
-// A note is a durable message with rules.
+// A note is a message with rules.
 type note struct {
 	body, colour, group, key string
 	urgency                  int8
 	ttl, delay               time.Duration
+	transient                bool
 }
 
 func (p *producer) note(notes ...note) *producer {
 	for _, n := range notes {
-		m := &actors.Message{Head: []byte(n.colour), Body: []byte(n.body), Format: actors.FormatNative, Durable: true, Urgency: n.urgency}
+		m := &actors.Message{Head: []byte(n.colour), Body: []byte(n.body), Format: actors.FormatNative, Durable: !n.transient, Urgency: n.urgency}
 		if rules := (actors.Rules{TTLMillis: n.ttl.Milliseconds(), DelayMillis: n.delay.Milliseconds(), Group: n.group, LastValueKey: n.key}); rules != (actors.Rules{}) {
 			m.Rules = &rules
 		}
@@ -336,9 +358,20 @@ func (c *consumer) bodies() []string {
 
 func (c *consumer) expect(want ...string) {
 	c.Helper()
-	if got := c.bodies(); !slices.Equal(got, want) {
-		c.Fatalf("got %.20q, want %.20q", got, want)
+	got, same := c.bodies(), 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
 	}
+	if !slices.Equal(got, want) {
+		c.Fatalf("got %d, want %d; from number %d on, got %.20q, want %.20q", len(got), len(want), same, ends(got[same:]), ends(want[same:]))
+	}
+}
+
+func ends(bodies []string) (short []string) {
+	for _, body := range bodies[:min(len(bodies), 10)] {
+		short = append(short, body[max(0, len(body)-20):])
+	}
+	return short
 }
 
 func numbered(prefix string, count, sizeBytes int) []string {

@@ -16,7 +16,7 @@ import (
 // plainQueue is the rules written the slow and obvious way.
 type plainQueue struct {
 	items   []*item // in order of arrival
-	expired []string
+	expired []note
 }
 
 type item struct {
@@ -38,7 +38,7 @@ func (q *plainQueue) tidy(now time.Time) {
 	q.items = slices.DeleteFunc(q.items, func(it *item) bool {
 		expired := it.holder == nil && !it.replaced && it.ttl > 0 && now.Sub(it.sent) >= it.ttl
 		if expired {
-			q.expired = append(q.expired, it.body)
+			q.expired = append(q.expired, it.note)
 		}
 		return expired || it.holder == nil && it.replaced
 	})
@@ -74,8 +74,11 @@ func TestQueueAgreesWithAPlainOne(t *testing.T) {
 		return "colour = '" + colour + "'"
 	}
 	rapid.Check(t, func(t *rapid.T) {
+		// With the least memory a page has four entries, a view four ranks, and the table four keys.
+		config := withSetting(actors.Setting{ExpiryAddress: "expired", LastValue: new(true), AutoDeleteAfter: -1})
+		config.MemoryLimitBytes = rapid.SampledFrom([]int64{8 << 10, 8 << 10, 32 << 10, 64 << 20}).Draw(t, "memory")
 		var (
-			r       = newRig(t, withSetting(actors.Setting{ExpiryAddress: "expired", LastValue: new(true), AutoDeleteAfter: -1}))
+			r       = newRig(t, config)
 			p       = r.producer("q")
 			model   plainQueue
 			pullers []*puller
@@ -84,12 +87,12 @@ func TestQueueAgreesWithAPlainOne(t *testing.T) {
 		now := func() time.Time { return r.world.Clock.Now() }
 		t.Repeat(map[string]func(*rapid.T){
 			"send": func(t *rapid.T) {
-				for range rapid.IntRange(1, 12).Draw(t, "count") {
+				for range rapid.IntRange(1, 40).Draw(t, "count") {
 					sent++
-					n := note{body: fmt.Sprint(sent), colour: colours.Draw(t, "colour")}
+					n := note{body: fmt.Sprint(sent), colour: colours.Draw(t, "colour"), transient: rapid.IntRange(0, 3).Draw(t, "durability") == 3}
 					if rapid.Bool().Draw(t, "rules") {
 						n.urgency, n.ttl, n.delay = rapid.Int8Range(-1, 1).Draw(t, "urgency"), times.Draw(t, "ttl"), times.Draw(t, "delay")
-						n.key = rapid.SampledFrom([]string{"", "", "a", "b"}).Draw(t, "key")
+						n.key = rapid.SampledFrom([]string{"", "", "", "a", "b", "c", "d", "e", "f", "g"}).Draw(t, "key")
 					}
 					model.tidy(now())
 					for _, it := range model.items {
@@ -157,17 +160,31 @@ func TestQueueAgreesWithAPlainOne(t *testing.T) {
 					t.Fatalf("saw %v, want %v; ended: %v", got, want, c.browsed)
 				}
 			},
+			"purge": func(t *rapid.T) {
+				if rapid.IntRange(0, 3).Draw(t, "really") < 3 {
+					t.Skip()
+				}
+				model.tidy(now())
+				before := len(model.items)
+				model.items = slices.DeleteFunc(model.items, func(it *item) bool { return it.holder == nil })
+				if done := r.order((*actors.Broker).Purge, "q"); done.Err != nil || done.Messages != int64(before-len(model.items)) {
+					t.Fatalf("%+v, want %d removed", done, before-len(model.items))
+				}
+			},
 			"wait": func(*rapid.T) {
 				model.tidy(now())
 				r.world.Advance(1000 * time.Second)
 			},
 			"crash": func(*rapid.T) {
 				model.tidy(now())
-				// A value that was replaced while held is replaced again only if the newer one is still there.
-				for i, it := range model.items {
-					it.doubtful = true
-					it.replaced = it.replaced && slices.ContainsFunc(model.items[i+1:], func(later *item) bool { return later.key == it.key })
+				// A value that was replaced while held may or may not come back, so its holder acks it first.
+				for _, it := range model.items {
+					if it.doubtful = true; it.replaced {
+						it.holder.ack(it.tag, it.tag)
+					}
+					it.replaced = it.replaced || it.transient
 				}
+				model.expired = slices.DeleteFunc(model.expired, func(n note) bool { return n.transient })
 				model.giveBack(nil)
 				r.crash()
 				p, pullers = r.producer("q"), nil
@@ -175,8 +192,12 @@ func TestQueueAgreesWithAPlainOne(t *testing.T) {
 		})
 		model.tidy(now())
 		got := r.consumer("expired", 10_000).bodies()
-		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(model.expired))) {
-			t.Fatalf("%v expired, want %v", got, model.expired)
+		var want []string
+		for _, n := range model.expired {
+			want = append(want, n.body)
+		}
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Fatalf("%v expired, want %v", got, want)
 		}
 	})
 }

@@ -114,7 +114,10 @@ func (s *store) save(out *outbox) {
 	if len(records) == 0 && !token.checkpoint {
 		return
 	}
-	request := &journal.Append{Records: records, Keepers: []journal.Holder{s.info.holder}, Lazy: true, Notify: []supervision.Recipient{s.info.ref}}
+	request := &journal.Append{
+		Records: records, Keepers: []journal.Holder{s.info.holder}, Notify: []supervision.Recipient{s.info.ref},
+		Lazy: len(s.doomed) == 0, // Somebody may be waiting for their memory.
+	}
 	if token.checkpoint {
 		s.addRoot(request, &token)
 		request.Release = journal.Release{Holder: s.info.holder, Below: s.seenBelow}
