@@ -15,6 +15,12 @@ const (
 // pieceBytes is the longest body that travels whole.
 func (l *Ledger) pieceBytes() int64 { return min(l.MemoryBytes/16, 256<<10) }
 
+// Resized notes that the broker's next start has another memory limit.
+func (l *Ledger) Resized(memoryBytes int64) {
+	l.overdraft.inheritedBytes = max(l.overdraft.inheritedBytes, l.pieceBytes())
+	l.MemoryBytes = memoryBytes
+}
+
 // overdraft is how far the budget may be past its limit for what has been sent.
 type overdraft struct {
 	// worst is the most that any message takes beyond its cost, as a part of that.
@@ -22,6 +28,8 @@ type overdraft struct {
 	// weighed of the messages sent are in worst, as of when there were queues queues.
 	weighed, queues int
 	largestBytes    int64
+	// inheritedBytes bounds a body or a page that an earlier limit has left.
+	inheritedBytes int64
 
 	// A start counts what it has replayed, limit or no. That must then go down.
 	starting       bool
@@ -55,14 +63,14 @@ func (l *Ledger) overdraftBytes() int64 {
 		m := l.sent[o.weighed]
 		// A long body is in pieces, and its entry has a byte or two for each.
 		heldBytes, pieces := int64(len(m.Body)), int64(0)
-		if pieceBytes := l.pieceBytes(); heldBytes > pieceBytes {
+		if pieceBytes := m.producer.pieceBytes; heldBytes > pieceBytes {
 			o.largestBytes, heldBytes, pieces = pieceBytes, 0, heldBytes/pieceBytes+1
 		}
 		o.largestBytes = max(o.largestBytes, heldBytes)
 		o.worst = max(o.worst, float64(l.unpaidBytes(m, heldBytes, pieces))/float64(heldBytes+OverheadBytes))
 	}
 	// Producers may fill three quarters. A reader that has the last quarter may read one message more than that holds.
-	return int64(o.worst*float64(l.MemoryBytes)*3/4) + o.largestBytes + OverheadBytes + headBytes
+	return int64(o.worst*float64(l.MemoryBytes)*3/4) + max(o.largestBytes, o.inheritedBytes) + OverheadBytes + headBytes
 }
 
 func (l *Ledger) unpaidBytes(m *Message, heldBytes, pieces int64) int64 {

@@ -39,7 +39,7 @@ func (m *Message) String() string {
 // costBytes is never more than m takes of its producer's window. It leaves out
 // the properties, and a long body, whose pieces leave the window as they are stored.
 func (m *Message) costBytes() int64 {
-	if int64(len(m.Body)) > m.producer.ledger.pieceBytes() {
+	if int64(len(m.Body)) > m.producer.pieceBytes {
 		return OverheadBytes
 	}
 	return int64(len(m.Body)) + OverheadBytes
@@ -64,6 +64,7 @@ type Producer struct {
 	address     string
 	only        *queue // nil for a whole topic
 	window      amount
+	pieceBytes  int64 // of its broker
 	paced       bool
 	stale       bool // its broker has stopped
 
@@ -77,7 +78,7 @@ type Producer struct {
 
 // Producing notes a link that is being opened. A window of 0 bytes is not checked.
 func (l *Ledger) Producing(destination string, windowMessages int, windowBytes int64, paced bool) *Producer {
-	p := &Producer{ledger: l, destination: destination, window: amount{int64(windowMessages), windowBytes}, paced: paced}
+	p := &Producer{ledger: l, destination: destination, window: amount{int64(windowMessages), windowBytes}, pieceBytes: l.pieceBytes(), paced: paced}
 	if p.address, p.only = l.resolve(destination); p.only != nil {
 		p.only.links++
 	}

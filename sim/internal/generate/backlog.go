@@ -59,6 +59,9 @@ func (w *writer) backlog() {
 		destination, source = "topic://prices.eu", "prices.eu::audit"
 		w.line("subscribe prices.eu::audit\nunsubscribe prices.eu::audit")
 		w.consumerOf(pick(w, "prices.#::all", "topic://prices.eu"))
+		for i := range pick(w, 0, 0, 0, 0, 2, 9) { // Each wants its share of the memory, and of the reads.
+			w.line("subscribe prices.eu::idle%d\nunsubscribe prices.eu::idle%[1]d", i)
+		}
 	}
 	if w.chance(40) { // It takes nearly all, and leaves a few in each file.
 		name, on := w.name("c")

@@ -152,7 +152,11 @@ func (w *writer) outage(cause string) {
 	if cause == "crash" && w.chance(25) {
 		w.line("%s", pick(w, "power-loss", "restart\npower-loss"))
 	}
-	w.line("restart")
+	if w.paged && w.chance(30) { // Its pages and pieces are then of another size than its own.
+		w.line("restart memory=%dKiB", pick(w, 16, 16, 64, 1024))
+	} else {
+		w.line("restart")
+	}
 	if cause == "power-loss" {
 		w.line("%s", pick(w, "advance 5s", "advance 60ms")) // An idle client finds out by its next heartbeat.
 	} else {

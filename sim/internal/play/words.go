@@ -36,7 +36,7 @@ var Words = []Word{
 	{"crash", "crash [at=BROKER]", nil, compileDown(false)},
 	{"power-loss", "power-loss [at=BROKER]", nil, compileDown(true)},
 	{"stop", "stop [at=BROKER]", nil, compileStop},
-	{"restart", "restart [crash-after=N] [at=BROKER]", []string{"ready", "damaged", "crashed", "failed"}, compileRestart},
+	{"restart", "restart [crash-after=N] [memory=SIZE] [at=BROKER]", []string{"ready", "damaged", "crashed", "failed"}, compileRestart},
 	{"status", "status [at=BROKER]", []string{"running", "down"}, compileStatus},
 	{"panic", "panic session|consumer|queue|address|directory|budget|journal [NAME] [after=N] [times=N] [at=BROKER]", nil, compilePanic},
 	{"clock-jump", "clock-jump [-]TIME [MACHINE]", nil, compileClockJump},

@@ -1,10 +1,12 @@
 package play
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/sim/internal/world"
 )
 
@@ -35,8 +37,17 @@ func compileStop(a *arguments) action {
 }
 
 func compileRestart(a *arguments) action {
-	dieAt := a.count("crash-after", 0)
-	return a.onBroker(func(b *broker) string { return b.start(dieAt) })
+	dieAt, memoryBytes := a.count("crash-after", 0), a.bytes("memory", 0)
+	if err := (troupe.Config{DataDir: defaultBroker, MemoryLimit: cmp.Or(memoryBytes, defaultMemoryBytes)}).Validate(); err != nil {
+		a.fail("%v", err)
+	}
+	return a.onBroker(func(b *broker) string {
+		if memoryBytes > 0 && b.assembly == nil {
+			b.setup.config.MemoryLimit = memoryBytes
+			b.ledger.Resized(memoryBytes)
+		}
+		return b.start(dieAt)
+	})
 }
 
 func compileStatus(a *arguments) action {
