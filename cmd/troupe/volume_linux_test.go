@@ -69,9 +69,9 @@ func TestAFullVolume(t *testing.T) {
 	}
 	check(t, sub.Close(ctx))
 	full()
-	wantParts(t, b.admin("queue", "purge", "purged").exits(0), "1000 messages")
+	wantParts(t, b.admin("queue", "purge", "purged").exits(0), "1,000 messages")
 	full()
-	wantParts(t, b.admin("queue", "delete", "deleted").exits(0), "1000 messages")
+	wantParts(t, b.admin("queue", "delete", "deleted").exits(0), "1,000 messages")
 	full()
 	b.Kill()
 	first.awaitEnd(client.ErrConnectionLost)
