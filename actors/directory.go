@@ -132,7 +132,12 @@ func (d *directory) resolve(ctx *supervision.Context, request resolve) {
 		request.replyTo.Post(answer)
 		return
 	}
-	reply := supervision.RecipientFunc(func(any) { request.replyTo.Post(answer) })
+	reply := supervision.RecipientFunc(func(outcome any) {
+		if _, synced := outcome.(journal.Synced); !synced {
+			answer.err = errShuttingDown
+		}
+		request.replyTo.Post(answer)
+	})
 	d.journal.Post(&journal.Append{Entries: d.entries, Notify: []supervision.Recipient{reply}})
 	d.entries = nil
 }

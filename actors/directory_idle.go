@@ -125,6 +125,6 @@ func (d *directory) deleteName(n *name, replyTo supervision.Recipient) {
 		return
 	}
 	delete(d.queues, q.name)
-	d.journal.Post(&journal.Append{Entries: []journal.Entry{{Key: keyOf(queueKey, q.id)}}, Lazy: true})
+	d.journal.Post(&journal.Append{Entries: deletionEntries(q, d.lastID), Lazy: true})
 	q.ref.Post(retire{replyTo})
 }

@@ -41,7 +41,7 @@ func (d *directory) obey(ctx *supervision.Context, o order) {
 
 func (d *directory) deleteSubscription(ctx *supervision.Context, q *queueInfo, replyTo supervision.Recipient) {
 	delete(d.queues, q.name)
-	d.journal.Post(&journal.Append{Entries: []journal.Entry{{Key: keyOf(queueKey, q.id)}}, Lazy: true})
+	d.journal.Post(&journal.Append{Entries: deletionEntries(q, d.lastID), Lazy: true})
 	d.unsubscribe(q, replyTo)
 	if n := d.names[q.address]; n != nil {
 		n.users--

@@ -165,6 +165,11 @@ func (q *queue) receiveForStore(ctx *supervision.Context, message any) {
 		}
 		q.store.seenBelow = max(q.store.seenBelow, m.First)
 	case journal.Declined:
+		switch m.Token.(type) {
+		case *write, *save: // Its consumers cannot be told the truth, nor left waiting.
+			q.broken = errors.New("the broker is stopping, and the disk has no room even for acknowledgements")
+			ctx.Fail(q.broken)
+		}
 		q.discard(m.Token)
 	case journal.Fetched:
 		if q.broken = q.store.onFetched(m); q.broken != nil {
@@ -279,9 +284,14 @@ func (q *queue) end(ctx *supervision.Context) {
 	ctx.Stop()
 }
 
-// answering posts answer to replyTo in place of whatever it gets.
-func answering(replyTo supervision.Recipient, answer any) supervision.Recipient {
-	return supervision.RecipientFunc(func(any) { replyTo.Post(answer) })
+// answering tells replyTo of done once an append is synced.
+func answering(replyTo supervision.Recipient, done Done) supervision.Recipient {
+	return supervision.RecipientFunc(func(outcome any) {
+		if _, synced := outcome.(journal.Synced); !synced {
+			done = Done{Err: errShuttingDown}
+		}
+		replyTo.Post(done)
+	})
 }
 
 // mayHandle begins a rule on one message, so that a failure is counted against

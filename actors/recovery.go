@@ -22,7 +22,6 @@ type recovery struct {
 
 	// The results.
 	homes       []*queueHome
-	lastID      journal.Holder
 	holds       []journal.Hold
 	storedBytes int64
 	repairs     []journal.Entry

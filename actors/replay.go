@@ -26,7 +26,7 @@ func (r *recovery) visit(id journal.ID, data []byte) error {
 	return nil
 }
 
-// queueOf returns nil for a queue that was deleted. Its id is not given out again while a record names it.
+// queueOf returns nil for a queue that was deleted.
 func (r *recovery) queueOf(id journal.Holder) *replayedQueue {
 	r.lastID = max(r.lastID, id)
 	return r.replayed[id]

@@ -17,12 +17,14 @@ import (
 //	topic/NAME   0
 //	queue/ID     name address filter    an address equal to the name is a plain queue's
 //	lease/ID     through count          see [lease]
+//	last/0       id                     no queue has had a higher one, though its entry may be gone
 //	root/ID      see store_root.go
 const (
 	topicKey = "topic/"
 	queueKey = "queue/"
 	leaseKey = "lease/"
 	rootKey  = "root/"
+	lastKey  = "last/"
 )
 
 func keyOf(prefix string, id journal.Holder) string {
@@ -35,6 +37,11 @@ func topicEntry(name string) journal.Entry {
 
 func queueEntry(q *queueInfo) journal.Entry {
 	return journal.Entry{Key: keyOf(queueKey, q.id), Value: appendString(appendString(appendString(nil, q.name), q.address), q.filter.String())}
+}
+
+// deletionEntries see to it that q's id, which old records name, is not used again.
+func deletionEntries(q *queueInfo, lastID journal.Holder) []journal.Entry {
+	return []journal.Entry{{Key: keyOf(lastKey, 0), Value: appendNumbers(nil, uint64(lastID))}, {Key: keyOf(queueKey, q.id)}}
 }
 
 func leaseEntry(id journal.Holder, l leased) journal.Entry {
@@ -53,6 +60,7 @@ type table struct {
 	queues map[journal.Holder]*queueInfo
 	leases map[journal.Holder]leased
 	roots  map[journal.Holder][]byte
+	lastID journal.Holder
 	// salvaged says that any record may be missing.
 	salvaged bool
 }
@@ -89,6 +97,10 @@ func (t *table) add(entry journal.Entry) error {
 		q.filter, err = filter.Compile(string(r.bytes()))
 		t.queues[id] = q
 		return cmp.Or(r.err, err)
+	case lastKey:
+		r := reader{rest: entry.Value}
+		t.lastID = journal.Holder(r.number())
+		return r.err
 	case rootKey:
 		t.roots[id] = entry.Value
 		return nil
