@@ -155,6 +155,9 @@ func (w *writer) setUp() {
 		w.memoryBytes = memoryKiB << 10
 		w.line("  memory_limit: %d", w.memoryBytes)
 	}
+	if w.chance(60) { // So that a disk can be full before it is low, or low and not full.
+		w.line("  min_free_disk: %s", pick(w, "0", "0", "32KiB"))
+	}
 	if w.paged {
 		w.largestBytes = min(w.largestBytes, 3000)
 	}

@@ -24,6 +24,8 @@ const (
 	probeCount = 64
 	// idleFiles is the most that an empty journal has in its window and as spares.
 	idleFiles = 6
+	// The window stays until moving it gains four times the block or so that each queue must write.
+	windowBytesPerQueue = 20 << 10
 )
 
 // finish is the end of every run. With the faults over, everything must drain,
@@ -143,9 +145,10 @@ func (b *broker) drainFullDisk(sweep func()) {
 
 // checkDisk finds out that an empty broker keeps only a few files, however much it has held.
 func (b *broker) checkDisk() {
+	mostFiles := idleFiles + len(b.ledger.Sources())*windowBytesPerQueue/int(b.setup.segmentBytes)
 	settled := func() bool {
 		files, _ := b.disk.LogUse()
-		return files <= idleFiles
+		return files <= mostFiles
 	}
 	for waited := time.Duration(0); !settled() && waited < drainLimit; waited += lingerPeriod {
 		b.run(lingerPeriod, nil)

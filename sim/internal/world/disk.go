@@ -18,6 +18,9 @@ const unvouchedWrites = 12
 // sealMargin tells the idle journal's seal from a manifest that was decided on before the last batch ended.
 const sealMargin = 40 * time.Millisecond
 
+// volumeBytes stays the same when a disk fills, since that is another process's doing.
+const volumeBytes = 1 << 50
+
 // A Disk is a machine's drive, on the world's time.
 type Disk struct {
 	world  *World
@@ -242,6 +245,8 @@ func (d *Disk) begin(op journal.Op) (end func(error)) {
 		case errors.Is(err, faultdisk.ErrInjected):
 			d.struck(d.armed)
 		case err != nil:
+		case op.Kind == journal.OpSpace:
+			op.Space.TotalBytes = volumeBytes
 		case isBatch:
 			d.inFlight--
 			d.unsynced.finish(batch)
