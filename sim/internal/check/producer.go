@@ -39,7 +39,7 @@ func (m *Message) String() string {
 // costBytes is never more than m takes of its producer's window. It leaves out
 // the properties, and a long body, whose pieces leave the window as they are stored.
 func (m *Message) costBytes() int64 {
-	if int64(len(m.Body)) > m.producer.ledger.pieceBytes() {
+	if int64(len(m.Body)) > m.producer.pieceBytes {
 		return OverheadBytes
 	}
 	return int64(len(m.Body)) + OverheadBytes
@@ -54,6 +54,7 @@ type messageCopy struct {
 	// held: it is owed, and nothing but an ack could have removed it.
 	due, owed, held bool
 	sightings       []*Sighting
+	purged          time.Duration // when the broker said that it was, or never
 }
 
 // A Producer is one link, from its opening to its end.
@@ -63,6 +64,7 @@ type Producer struct {
 	address     string
 	only        *queue // nil for a whole topic
 	window      amount
+	pieceBytes  int64 // of its broker
 	paced       bool
 	stale       bool // its broker has stopped
 
@@ -76,7 +78,7 @@ type Producer struct {
 
 // Producing notes a link that is being opened. A window of 0 bytes is not checked.
 func (l *Ledger) Producing(destination string, windowMessages int, windowBytes int64, paced bool) *Producer {
-	p := &Producer{ledger: l, destination: destination, window: amount{int64(windowMessages), windowBytes}, paced: paced}
+	p := &Producer{ledger: l, destination: destination, window: amount{int64(windowMessages), windowBytes}, pieceBytes: l.pieceBytes(), paced: paced}
 	if p.address, p.only = l.resolve(destination); p.only != nil {
 		p.only.links++
 	}
@@ -99,10 +101,16 @@ func (p *Producer) Offer(m *Message) {
 	l := p.ledger
 	m.producer, m.offered, m.confirmed = p, l.Now(), never
 	l.messages[m.ID], l.sent, p.waiting = m, append(l.sent, m), append(p.waiting, m)
+	contested := l.noteValue(m)
 	for _, q := range l.queues {
 		if q == p.only || q.exists != never && p.reaches(q) {
 			matches, _ := judge(q.filter, m)
-			m.copyIn(q).due = matches && !l.mayVanish(m) && (!p.stale || m.Durable && q.durable)
+			m.copyIn(q).due = matches && !contested && !l.mayVanish(m) && (!p.stale || m.Durable && q.durable)
+		}
+	}
+	for _, purge := range l.purges {
+		if !purge.over {
+			purge.excuse(m)
 		}
 	}
 }
@@ -112,7 +120,7 @@ func (p *Producer) reaches(q *queue) bool {
 }
 
 func (m *Message) copyIn(q *queue) *messageCopy {
-	c := &messageCopy{message: m, queue: q}
+	c := &messageCopy{message: m, queue: q, purged: never}
 	if m.copies = append(m.copies, c); !q.durable {
 		q.copies = append(q.copies, c)
 	}
