@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/troupemq/troupe/actors/filter"
@@ -167,7 +168,7 @@ func (q *queue) receiveForStore(ctx *supervision.Context, message any) {
 	case journal.Declined:
 		switch m.Token.(type) {
 		case *write, *save: // Its consumers cannot be told the truth, nor left waiting.
-			q.broken = errors.New("the broker is stopping, and the disk has no room even for acknowledgements")
+			q.broken = fmt.Errorf("the broker is stopping, and has no room even for acknowledgements: %w", journal.ErrFull)
 			ctx.Fail(q.broken)
 		}
 		q.discard(m.Token)
