@@ -175,8 +175,8 @@ func (b *broker) explain(what string, cause error) {
 	const strikes = 3
 	row := min(b.panics, b.sprung+strikes)
 	escalated := strings.Contains(cause.Error(), injected) && (row > supervision.MaxRespawns || !strings.Contains(cause.Error(), "giving up"))
-	// Only a stop cannot wait for room to finish a write.
-	cutShort := b.stopping && errors.Is(cause, journal.ErrFull)
+	// Only a stop cannot wait for room, and it needs none unless the disk filled before the journal had its reserve.
+	cutShort := b.stopping && !b.disk.FullWithReserve() && errors.Is(cause, journal.ErrFull)
 	if !escalated && !cutShort && !b.disk.Explains(cause) {
 		b.report(check.Unexpected, 0, fmt.Sprintf("%s %s, and no fault explains it: %v", b.name, what, cause))
 	}
