@@ -23,8 +23,9 @@ type loader struct {
 	request         *paging.Request // to be posted once the budget has heard what is free
 	readsLeft       int
 	allowanceBytes  int64
-	whole           bool  // the allowance is as much as can be asked for
-	messageBytes    int64 // of the last message that an allowance was too small for
+	whole           bool // the allowance is as much as can be asked for
+	// Since it was last idle: the largest page, and the last message, that an allowance was too small for.
+	pageBytes, messageBytes int64
 	// spentBytes is allowance used or given back that the budget has yet to hear of.
 	spentBytes int64
 }
@@ -107,28 +108,31 @@ func (s *store) load(out *outbox) {
 	s.spentBytes += s.allowanceBytes
 	s.allowanceBytes, s.readsLeft = 0, 0
 	if len(wants) == 0 {
-		s.wants, s.messageBytes = nil, 0
+		s.wants, s.pageBytes, s.messageBytes = nil, 0, 0
 		return
 	}
 	// A page closes only once it is past its size.
-	pageBytes, allBytes := 2*s.sizes.pageBytes, int64(0)
-	if wants[0].page == nil {
+	if s.pageBytes = max(s.pageBytes, s.sizes.pageBytes); wants[0].page == nil {
 		s.messageBytes = wants[0].costBytes
 	} else {
-		pageBytes = max(pageBytes, wants[0].costBytes+s.sizes.pageBytes)
+		s.pageBytes = max(s.pageBytes, wants[0].costBytes)
 	}
+	var allBytes int64
 	for _, w := range wants {
 		allBytes += w.costBytes
 	}
 	s.asking = true
 	s.request = &paging.Request{
 		Account: s.account, Reading: true,
-		NeedBytes: min(pageBytes+s.messageBytes, s.sizes.readShareBytes), ExtraBytes: min(allBytes, s.sizes.readAheadBytes),
+		NeedBytes: min(2*s.pageBytes+s.messageBytes, s.sizes.readShareBytes), ExtraBytes: min(allBytes, s.sizes.readAheadBytes),
 	}
 }
 
 func (s *store) read(wants []want, out *outbox) {
 	count, roomBytes := 1, s.allowanceBytes-wants[0].costBytes
+	if wants[0].page != nil { // Reading ahead must leave room for the rest of the step.
+		roomBytes -= s.pageBytes + s.messageBytes
+	}
 	for ; count < len(wants) && wants[count].costBytes <= roomBytes; count++ {
 		roomBytes -= wants[count].costBytes
 	}

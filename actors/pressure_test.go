@@ -1,0 +1,71 @@
+package actors_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/troupemq/troupe/actors"
+)
+
+// squeeze leaves a producer waiting for memory that never comes, so every cache is shed at once.
+func (r *rig) squeeze() {
+	r.Helper()
+	r.producer("pinned").note(note{body: strings.Repeat("x", 300), transient: true})
+	p := r.producer("waits").send(strings.Repeat("x", int(r.config.LargestCostBytes())-actors.OverheadBytes))
+	if p.confirmed > 0 || p.closed {
+		r.Fatal("the producer did not have to wait")
+	}
+}
+
+// expectRest fails where settle would spin.
+func (r *rig) expectRest() {
+	r.Helper()
+	for turns := 0; r.world.Scheduler.Step(); turns++ {
+		if turns > 200_000 {
+			r.Fatal("the broker never comes to rest")
+		}
+	}
+}
+
+// The owner of a group needs the page of its own next message, that of a more urgent one, and a body.
+func TestAStepThatNeedsThreeReadsEndsThoughCachesAreShed(t *testing.T) {
+	const count, colours = 400, 4
+	for seed := range uint64(8) {
+		r, random := newRig(t, actors.Config{MemoryLimitBytes: 8 << 10}), rand.New(rand.NewPCG(seed, 0))
+		r.producer("q").note(notes(count, func(i int, n *note) {
+			n.body, n.colour, n.urgency = fmt.Sprint(i), fmt.Sprint(random.IntN(colours)), int8(random.IntN(10))-actors.DefaultPriority
+			if random.IntN(2) == 0 {
+				n.group = fmt.Sprint(n.colour, "-", random.IntN(10))
+			}
+		})...).lose()
+		consumers := []*consumer{r.consumer("q", 0), r.consumer("q", 0)}
+		for i := range colours {
+			consumers = append(consumers, r.consumer("q", 0, where(fmt.Sprintf("colour = '%d'", i))))
+		}
+		r.squeeze()
+		for round := range 30 {
+			for _, c := range consumers {
+				if last := uint64(len(c.got)); round < 20 {
+					c.post(actors.Settle{First: last - min(last, 3), Last: last, Outcome: actors.Released})
+				}
+				c.window.LimitMessages += random.Uint64N(uint64(1 + round))
+				c.post(c.window)
+			}
+			r.expectRest()
+		}
+		for _, c := range consumers {
+			c.credit(10 * count)
+		}
+		got := map[uint64]bool{}
+		for _, c := range consumers {
+			for _, d := range c.got {
+				got[d.ID] = true
+			}
+		}
+		if len(got) != count {
+			t.Fatalf("seed %d: %d delivered", seed, len(got))
+		}
+	}
+}
