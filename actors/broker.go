@@ -33,6 +33,8 @@ type services struct {
 
 	// pinned is the memory of the messages that have no record.
 	pinned atomic.Int64
+	// lent is the memory of the deliveries that protocols have yet to pass on.
+	lent atomic.Int64
 	// diskShort is set while producers are held back.
 	diskShort atomic.Bool
 }

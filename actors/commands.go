@@ -108,7 +108,8 @@ type Credit struct {
 	// PassedTag is the highest tag up to which the protocol has let go of every
 	// message and piece: it has copied them to a socket, or the application has
 	// them. Until then they count against the memory limit, and a consumer that
-	// has a sixteenth of that limit outstanding gets no more. So a protocol
+	// has a sixteenth of that limit outstanding gets no more. Its share shrinks,
+	// down to one message, as all consumers together near a quarter. So a protocol
 	// reports it whenever it has written deliveries, whatever its peer does.
 	PassedTag uint64
 }

@@ -3,6 +3,7 @@ package actors_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,5 +68,34 @@ func TestAStepThatNeedsThreeReadsEndsThoughCachesAreShed(t *testing.T) {
 		if len(got) != count {
 			t.Fatalf("seed %d: %d delivered", seed, len(got))
 		}
+	}
+}
+
+func TestStalledConsumersTogetherStopNoOtherQueue(t *testing.T) {
+	r := newSmallRig(t)
+	bodies := numbered("m", 2000, 200)
+	r.producer("q").send(bodies...)
+	r.producer("other").send(bodies...)
+	var stalled []*consumer
+	for range 40 {
+		c := r.consumer("q", 0)
+		c.stalled = true
+		c.credit(2000)
+		stalled = append(stalled, c)
+	}
+	r.producer("other").send("late")
+	r.consumer("other", 3000).expect(append(bodies, "late")...)
+
+	var got []string
+	for _, c := range stalled {
+		c.stalled = false
+		c.pass()
+	}
+	r.settle()
+	for _, c := range stalled {
+		got = append(got, c.bodies()...)
+	}
+	if slices.Sort(got); !slices.Equal(got, bodies) {
+		t.Fatalf("%d delivered", len(got))
 	}
 }

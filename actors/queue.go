@@ -49,6 +49,8 @@ type queueHome struct {
 	attached uint64                  // the last such key
 	purges   []*purge
 	retired  *retire
+	// newlyLentBytes has yet to be added to lent.
+	newlyLentBytes int64
 
 	// inHand is the place of the message that the logic is working on, or 0.
 	inHand uint64
@@ -237,6 +239,7 @@ func (q *queue) Flush(ctx *supervision.Context) {
 	if q.unfinished || surveying || merging {
 		q.out.post(ctx.Self(), resume{})
 	}
+	q.reportLoans()
 	s.report(&q.out)
 	q.release()
 	q.out.flush()
@@ -265,6 +268,7 @@ func (q *queue) end(ctx *supervision.Context) {
 	for _, u := range q.unpassed.All() {
 		q.pass(*u, lastTag)
 	}
+	q.reportLoans()
 	q.store.clear()
 	q.store.report(&q.out)
 	q.out.post(q.budget, paging.CloseAccount{Account: q.store.account})

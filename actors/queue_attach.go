@@ -68,7 +68,7 @@ type attachment struct {
 }
 
 func (q *queue) hasRoomFor(a *attachment, e *entry) bool {
-	return a.sentMessages < a.credit.LimitMessages && a.unpassed.weightBytes < q.sizes.unpassedBytes &&
+	return a.sentMessages < a.credit.LimitMessages && q.mayLend(a) &&
 		(a.sentBytes+e.sizeBytes <= a.credit.LimitBytes || a.sentBytes <= a.credit.TakenBytes)
 }
 

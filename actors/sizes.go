@@ -35,8 +35,8 @@ type sizes struct {
 	// A queue keeps bodies that it could read again up to cacheBytes, and pages
 	// with no such body up to idlePagesBytes. It reads readAheadBytes at a time.
 	cacheBytes, idlePagesBytes, readAheadBytes int64
-	// unpassedBytes is as in [Credit.PassedTag].
-	unpassedBytes int64
+	// As in [Credit.PassedTag]: for one consumer, and for all together.
+	unpassedBytes, lentBytes int64
 	// Messages that need no record stay off the disk up to pinnedBytes in all,
 	// and up to half of that in one queue.
 	pinnedBytes int64
@@ -51,7 +51,7 @@ func newSizes(c Config) sizes {
 		pieceBytes: c.PieceBytes(), largestCostBytes: c.LargestCostBytes(), readShareBytes: limit - c.LargestCostBytes(),
 		pageEntries: int(pageEntries), pageBytes: pageEntries * entryBytes,
 		cacheBytes: limit / 4, idlePagesBytes: min(limit/32, 8<<20), readAheadBytes: min(limit/16, 4<<20),
-		unpassedBytes: limit / 16, pinnedBytes: limit / 4,
+		unpassedBytes: limit / 16, lentBytes: limit / 4, pinnedBytes: limit / 4,
 		viewRanks: int(min(max(limit/4096, 4), 8192)), lastValues: int(max(limit/2048, 4)),
 	}
 }
