@@ -159,10 +159,8 @@ func (q *queue) move(e *entry, to *queueInfo) {
 		b.kept = journalled
 	case e.record != 0:
 		b.kept = spilled
-	default:
+	default: // It needs no record, but must not overtake those that do.
 		q.pin(m, 1)
-		q.out.post(to.ref, b)
-		return
 	}
 	var from origin
 	if q.inJournal(e) && b.kept == journalled {
