@@ -2,6 +2,7 @@ package actors
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/journal"
@@ -18,6 +19,8 @@ type Config struct {
 	// Volatile keeps messages out of a journal that would not outlast the
 	// process anyway, where they would take memory beyond the budget.
 	Volatile bool
+	// TransactionTimeout is for those that ask for none. 0 is [DefaultTransactionTimeout], and a negative one is none.
+	TransactionTimeout time.Duration
 }
 
 // services is what every actor of one broker may use. Only its atomics ever change.

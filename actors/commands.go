@@ -38,6 +38,13 @@ type OpenProducer struct {
 	WindowBytes int64
 	// MaxRate is in messages a second. 0 is no limit.
 	MaxRate float64
+
+	// Identity, unless 0, is a random number that makes resending harmless. The
+	// link's messages outside transactions then have consecutive sequence numbers,
+	// from FirstSequence, which is at least 1. One that the address has had under
+	// this Identity is confirmed and dropped; or, if it may have been refused,
+	// refused with [fault.OutcomeUnknown]. [CloseLink] ends the identity.
+	Identity, FirstSequence uint64
 }
 
 // Want gives up a producer's unused credit and asks for more. A producer posts
@@ -63,6 +70,8 @@ type Want struct {
 type Publish struct {
 	Link     LinkID
 	Messages []*Message
+	// Tx, unless 0, is their transaction. If it is unknown they are refused. A piece's is ignored.
+	Tx TxID
 }
 
 // Abort drops the pieces that were published since the link's last message.
@@ -92,6 +101,16 @@ type OpenConsumer struct {
 	Exclusive bool
 	// A message goes to the matching consumer of highest Priority that has room.
 	Priority int32
+
+	// Subscription, unless empty, names a subscription to the topic Source,
+	// within the session's client id. It is Durable, Shared or both. One that is
+	// not Shared needs a client id, and has one consumer at a time; one that is not
+	// Durable ends with its last. Filter is the subscription's own. A different
+	// topic, filter or NoLocal replaces it, unless it has consumers: [fault.InUse].
+	Subscription    string
+	Durable, Shared bool
+	// NoLocal keeps out of a subscription what was sent under the same client id, or without one in this session.
+	NoLocal bool
 }
 
 // Credit sets a consumer's window, in totals since the link opened. It replaces
@@ -132,8 +151,11 @@ const (
 	Accepted Outcome = iota
 	// Released puts back a message that the application never saw.
 	Released
-	// Failed puts back a message and marks it redelivered.
+	// Failed counts against a message, and puts it back after its redelivery
+	// delay; or dead-letters it, if it has had all its deliveries.
 	Failed
+	// Rejected dead-letters a message at once.
+	Rejected
 )
 
 // Settle applies Outcome to the tags from First to Last that are not settled yet.
@@ -143,6 +165,9 @@ type Settle struct {
 	Outcome     Outcome
 	// Request, unless 0, asks for a [Settled]. It must grow with each use on a link.
 	Request uint64
+	// Tx, unless 0, makes an Accepted part of a transaction. Every tag from First
+	// to Last must then be unsettled, and [Settled] says nothing of the disk.
+	Tx TxID
 }
 
 // CloseLink closes a link in good order. [LinkClosed] answers it once every

@@ -80,7 +80,7 @@ func (c *consumer) Receive(ctx *supervision.Context, message any) {
 		}
 		ctx.Watch(c.queue.ref, nil)
 		c.attach(ctx)
-		c.out.post(c.events, LinkOpened{c.Link})
+		c.out.post(c.events, LinkOpened{Link: c.Link})
 	case supervision.Down:
 		c.onQueueDown(ctx, m)
 	}

@@ -8,7 +8,11 @@ import "github.com/troupemq/troupe/actors/fault"
 
 // LinkOpened says that the link's destination exists, on disk if it is durable.
 // A subscription gets every message that is published from now on.
-type LinkOpened struct{ Link LinkID }
+type LinkOpened struct {
+	Link LinkID
+	// Name is set for [OpenTemporary].
+	Name string
+}
 
 // LinkClosed ends a link, with a nil Err if [CloseLink] ran its course.
 // Messages and settlements not confirmed by now may or may not have taken effect.

@@ -24,3 +24,9 @@ func (b *Broker) Purge(queue string, replyTo supervision.Recipient) {
 func (b *Broker) DeleteQueue(queue string, replyTo supervision.Recipient) {
 	b.directory.Post(order{queue: queue, delete: true, replyTo: replyTo})
 }
+
+// Transact takes an operator's step on a branch: XARecover, XAForget or one of
+// the heuristic ones. It posts an [Answer] to replyTo, unless the broker stops meanwhile.
+func (b *Broker) Transact(op XAOp, xid Xid, replyTo supervision.Recipient) {
+	replyTo.Post(Answer{Err: fault.New(fault.Internal, "not built yet")})
+}

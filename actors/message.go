@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"crypto/sha256"
 	"sync/atomic"
 
 	"github.com/troupemq/troupe/actors/filter"
@@ -33,6 +34,43 @@ const (
 	GroupProperty     = "JMSXGroupID"
 	LastValueProperty = "_AMQ_LVQ_NAME"
 )
+
+// DuplicateProperty is what a protocol gives to [KeyOf], if it is a string or bytes and not empty.
+const DuplicateProperty = "_AMQ_DUPL_ID"
+
+// A DuplicateKey stands for a value of [DuplicateProperty]. The zero value is none.
+type DuplicateKey [16]byte
+
+// KeyOf is a cryptographic hash, so that no sender can have another's message dropped by a key that only looks the same.
+func KeyOf(value []byte) DuplicateKey {
+	sum := sha256.Sum256(value)
+	return DuplicateKey(sum[:])
+}
+
+// A Reason says why a message was moved. The values are stored, and appear in the native protocol.
+type Reason uint8
+
+// The reasons.
+const (
+	ReasonExpired Reason = iota + 1
+	// ReasonFailed is for one whose last allowed delivery failed.
+	ReasonFailed
+	ReasonRejected
+	// ReasonPoison is for one whose last allowed delivery ended in the loss of a consumer that held nothing else.
+	ReasonPoison
+	// ReasonCrashed is for one that kept making its queue fail.
+	ReasonCrashed
+)
+
+// A DeadLetter says where a dead or expired message came from, why and when.
+type DeadLetter struct {
+	// Queue is the name, or for a subscription that has none, its topic as a destination.
+	Queue      string
+	Reason     Reason
+	TimeMillis int64
+	// Failures is as in [Delivery], when it left.
+	Failures uint32
+}
 
 // Limits on [Rules]. A protocol refuses a message that is past them.
 const (
@@ -67,6 +105,8 @@ type Message struct {
 	Urgency int8
 	// Rules is nil for a message that needs none of them.
 	Rules *Rules
+	// A message is confirmed and dropped if its address has lately had one with the same Duplicate.
+	Duplicate DuplicateKey
 	// Piece makes this no message, but a stretch of the body of its producer's
 	// next one. Only Body counts. See [Publish].
 	Piece bool
@@ -83,6 +123,8 @@ type Message struct {
 	Topic bool
 	// TimeMillis is when the broker admitted it, since the Unix epoch.
 	TimeMillis int64
+	// DeadLetter is nil unless the broker has moved it.
+	DeadLetter *DeadLetter
 
 	parts partList // of a long body
 	// pinnedBytes is its part of [services.pinned], if it has no record.

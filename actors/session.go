@@ -126,7 +126,7 @@ func (s *session) onResolved(ctx *supervision.Context, r *resolved) {
 	l.to, l.open, l.use = r.address.ref, r, r.use
 	l.watch = ctx.Watch(l.to, l)
 	s.touch(l)
-	s.out.post(s.events, LinkOpened{l.id})
+	s.out.post(s.events, LinkOpened{Link: l.id})
 }
 
 func (s *session) onDown(l *link, down supervision.Down) {

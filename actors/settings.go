@@ -28,7 +28,35 @@ type Setting struct {
 	// AutoDeleteAfter is how long a plain queue or a topic lasts with no
 	// messages, links or subscriptions: an hour by default.
 	AutoDeleteAfter time.Duration
+
+	// MaxDeliveries is how many may fail before a message is dead-lettered: 10 by default.
+	MaxDeliveries int64
+	// DeadLetterAddress is the queue that takes it: [DeadLetterQueue] by default.
+	DeadLetterAddress string
+	// RedeliveryDelay follows the first failure, and grows by RedeliveryMultiplier,
+	// 1 by default, with each further one, up to MaxRedeliveryDelay, by default ten
+	// times the first. RedeliveryJitter, up to 1, is the part by which each may vary either way.
+	RedeliveryDelay, MaxRedeliveryDelay    time.Duration
+	RedeliveryMultiplier, RedeliveryJitter float64
+	// DuplicateWindow is how many duplicate keys the address remembers: 20,000 by
+	// default, and at most [MaxDuplicateWindow]. -1 is none.
+	DuplicateWindow int64
+	// AckTimeout is how long a consumer may hold messages and settle none. There is no limit by default.
+	AckTimeout     time.Duration
+	WhenAckOverdue WhenAckOverdue
 }
+
+// MaxDuplicateWindow keeps one address's keys within about 60 MiB.
+const MaxDuplicateWindow = 1_000_000
+
+// WhenAckOverdue says what becomes of a consumer that passes its AckTimeout.
+type WhenAckOverdue string
+
+// The policies. Report, which logs a warning, is the default.
+const (
+	Report     WhenAckOverdue = "report"
+	Disconnect WhenAckOverdue = "disconnect"
+)
 
 // NoAddress lets a [Setting] lift the ExpiryAddress that a less specific one gives.
 const NoAddress = "-"
@@ -47,14 +75,31 @@ const (
 // Check reports what is wrong with s, if anything.
 func (s Setting) Check() error {
 	switch {
-	case min(s.MaxSizeBytes, s.MaxMessages, int64(s.AutoDeleteAfter)) < -1:
+	case min(s.MaxSizeBytes, s.MaxMessages, s.MaxDeliveries, s.DuplicateWindow) < -1,
+		min(s.AutoDeleteAfter, s.RedeliveryDelay, s.MaxRedeliveryDelay, s.AckTimeout) < -1:
 		return fault.New(fault.InvalidValue, "a limit or a time cannot be negative")
+	case s.MaxDeliveries > math.MaxUint16:
+		return fault.New(fault.InvalidValue, "max_deliveries can be at most %d, or unlimited", math.MaxUint16)
+	case s.DuplicateWindow > MaxDuplicateWindow:
+		return fault.New(fault.InvalidValue, "duplicate_window can be at most %d", MaxDuplicateWindow)
+	case s.RedeliveryMultiplier != 0 && !(s.RedeliveryMultiplier >= 1 && s.RedeliveryMultiplier <= 1000):
+		return fault.New(fault.InvalidValue, "redelivery_multiplier must be from 1 to 1000")
+	case s.RedeliveryJitter != -1 && !(s.RedeliveryJitter >= 0 && s.RedeliveryJitter <= 1):
+		return fault.New(fault.InvalidValue, "redelivery_jitter must be from 0 to 1")
+	case !slices.Contains([]WhenAckOverdue{"", Report, Disconnect}, s.WhenAckOverdue):
+		return fault.New(fault.InvalidValue, "when an ack is overdue, the broker can report or disconnect, but not %.40q", s.WhenAckOverdue)
+	case s.DeadLetterAddress != "" && (!isPlainName(s.DeadLetterAddress) || s.DeadLetterAddress == NoAddress):
+		return fault.New(fault.InvalidName, "the dead letter address %.80q must be the bare name of a queue", s.DeadLetterAddress)
 	case !slices.Contains([]WhenFull{"", Block, Fail, DropOldest, DropNewest}, s.WhenFull):
 		return fault.New(fault.InvalidValue, "when full, a queue can block, fail, drop-oldest or drop-newest, but not %.40q", s.WhenFull)
-	case s.ExpiryAddress != "" && (nameProblem(s.ExpiryAddress) != "" || isPattern(s.ExpiryAddress)):
+	case s.ExpiryAddress != "" && !isPlainName(s.ExpiryAddress):
 		return fault.New(fault.InvalidName, "the expiry address %.80q must be the bare name of a queue", s.ExpiryAddress)
 	}
 	return CheckPattern(s.Match)
+}
+
+func isPlainName(name string) bool {
+	return nameProblem(name) == "" && !isPattern(name) && !strings.HasPrefix(name, TemporaryPrefix)
 }
 
 // An amount is a number of messages and the sum of their sizes.

@@ -25,6 +25,20 @@ const (
 	Full          Code = 13
 	DiskLow       Code = 14
 	InUse         Code = 15
+
+	RolledBack           Code = 16
+	UnknownTransaction   Code = 17
+	DuplicateTransaction Code = 18
+	WrongState           Code = 19
+	HeuristicCommit      Code = 20
+	HeuristicRollback    Code = 21
+	ClientIDInUse        Code = 22
+	// NotHeld is for settling a delivery that is foreign, or settled already.
+	NotHeld Code = 23
+	// Conflict refuses a message whose duplicate key an undecided transaction has.
+	Conflict Code = 24
+	// OutcomeUnknown says that something may or may not have taken effect.
+	OutcomeUnknown Code = 25
 )
 
 var names = [...]string{
@@ -43,6 +57,17 @@ var names = [...]string{
 	Full:          "queue is full",
 	DiskLow:       "broker is short of disk space",
 	InUse:         "in use",
+
+	RolledBack:           "transaction was rolled back",
+	UnknownTransaction:   "unknown transaction",
+	DuplicateTransaction: "transaction exists already",
+	WrongState:           "transaction is in the wrong state",
+	HeuristicCommit:      "an operator has committed the transaction",
+	HeuristicRollback:    "an operator has rolled the transaction back",
+	ClientIDInUse:        "client id is in use",
+	NotHeld:              "delivery is not held",
+	Conflict:             "conflicts with an open transaction",
+	OutcomeUnknown:       "outcome is unknown",
 }
 
 func (c Code) Error() string {
