@@ -26,6 +26,10 @@ const (
 
 	// maxTextBytes keeps names and credentials well within a frame.
 	maxTextBytes = 16 << 10
+
+	// sessionID names the one session that carries all links, since transactions,
+	// the client id and temporary destinations each belong to a session.
+	sessionID = 1
 )
 
 // A Conn is one connection to a broker, and the handler of its stream.
@@ -53,7 +57,6 @@ type Conn struct {
 	writer    frame.Writer
 	headSpace []byte
 
-	// Each link has a session of its own, with the same id.
 	links       frame.Table[link]
 	shared      map[string]*Producer
 	sharedClock uint64
@@ -104,6 +107,7 @@ func (c *Conn) Accept(stream supervision.Stream) supervision.Handler {
 	c.control = c.writer.Hello([]byte(frame.Preamble), frame.Hello{
 		MinVersion: frame.Version, MaxVersion: frame.Version, Client: "troupe-go", User: c.config.User, Password: c.config.Password,
 	})
+	c.control = c.writer.OpenSession(c.control, frame.OpenSession{Session: sessionID})
 	c.set(&c.heartbeat, handshakeTimeout)
 	return c
 }

@@ -73,6 +73,15 @@ func TestLossFailsEveryCall(t *testing.T) {
 	}
 }
 
+func TestTheEndOfTheSessionIsALostConnection(t *testing.T) {
+	b, calls := withLinks(t)
+	b.Write(f(frame.TypeSessionClosed, 1, int(fault.Internal), "crashed"))
+	b.ended(clientcore.ErrConnectionLost, calls...)
+	if b.ended(fault.Internal, calls...); !b.Aborted {
+		t.Error("the stream is still open")
+	}
+}
+
 func TestCloseFinishesWhatWasBegun(t *testing.T) {
 	b := connect(t)
 	s := b.subscription(clientcore.SubscriptionConfig{PrefetchMessages: 10, AutoAckBatch: 5}, 3)
@@ -86,9 +95,9 @@ func TestCloseFinishesWhatWasBegun(t *testing.T) {
 	b.expect("settle 1 1 2 0 1", "close-link 1 2")
 	b.ended(clientcore.ErrClosed, with(p.Send, text("b")), start(s.Receive), start(b.conn.Ready))
 	b.Write(deliver(4), f(frame.TypeLinkClosed, 1, 0, ""), f(frame.TypeConfirmed, 2, 1, 1000))
-	b.expect("close-session 1", "close-link 2 0")
+	b.expect("close-link 2 0")
 	b.Write(f(frame.TypeLinkClosed, 2, 0, ""))
-	if b.expect("close-session 2", `close 0 ""`); !b.Last {
+	if b.expect(`close 0 ""`); !b.Last {
 		t.Error("the stream is still open")
 	}
 	b.waiting(closed)
@@ -159,7 +168,7 @@ func FuzzClient(fuzz *testing.F) {
 		fuzz.Add(input, uint8(9), false)
 	}
 	fuzz.Add(slices.Concat(deliver(2), f(frame.TypeSettled, 1, 1, 1, ""), f(frame.TypeRecall, 2), f(frame.TypeConfirmed, 2, 1, 2000),
-		f(frame.TypeLinkOpened, 1), f(frame.TypeLinkClosed, 1, 0, ""), f(frame.TypeSessionClosed, 2, 1, ""), f(frame.TypeClose, 0, "")), uint8(3), true)
+		f(frame.TypeLinkOpened, 1), f(frame.TypeLinkClosed, 1, 0, ""), f(frame.TypeSessionClosed, 1, 1, ""), f(frame.TypeClose, 0, "")), uint8(3), true)
 	fuzz.Fuzz(func(t *testing.T, input []byte, piece uint8, closing bool) {
 		b, calls := withLinks(t)
 		if closing {

@@ -37,7 +37,7 @@ func dial(tb testing.TB) *broker {
 	b := &broker{tb: tb}
 	b.conn = clientcore.New(clientcore.Config{Clock: &b.clock, User: "ann", Password: "pw"})
 	b.Handler, b.Woken = b.conn.Accept(&b.Stream), true
-	b.expect("preamble", `hello 1 1 "troupe-go" "ann" "pw"`)
+	b.expect("preamble", `hello 1 1 "troupe-go" "ann" "pw"`, "open-session 1")
 	return b
 }
 

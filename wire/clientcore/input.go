@@ -153,7 +153,6 @@ func (c *Conn) linkClosed() *fault.Error {
 	if r == nil {
 		return err
 	}
-	c.control = c.writer.CloseSession(c.control, frame.CloseSession{Session: f.Link})
 	if l := r.base(); f.Err == nil && l.closeSent {
 		l.end(nil)
 	} else {
@@ -165,10 +164,12 @@ func (c *Conn) linkClosed() *fault.Error {
 
 func (c *Conn) sessionClosed() *fault.Error {
 	f, err := c.reader.SessionClosed()
-	r, err := roleFor[role](c, f.Session, err)
-	if r != nil {
-		r.base().end(reason(f.Err))
-		c.leaveIfIdle()
+	switch {
+	case err != nil:
+		return err
+	case f.Session != sessionID:
+		return fault.New(fault.Protocol, "session %d was never opened", f.Session)
 	}
-	return err
+	c.abort(c.lost(reason(f.Err)))
+	return nil
 }

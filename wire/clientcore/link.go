@@ -61,7 +61,6 @@ func (l *link) open(c *Conn, r role, name string, invalid error, call *Call) boo
 	}
 	l.id = c.links.Last() + 1
 	c.links.Add(l.id, l)
-	c.control = c.writer.OpenSession(c.control, frame.OpenSession{Session: l.id})
 	c.wake()
 	return true
 }

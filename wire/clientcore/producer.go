@@ -70,7 +70,7 @@ func (c *Conn) OpenProducer(destination string, config ProducerConfig, call *Cal
 		window := min(int64(cmp.Or(config.WindowMessages, defaultWindowMessages)), c.welcome.MaxWindowMessages)
 		p.windowMessages = uint64(window)
 		c.control = c.writer.OpenProducer(c.control, frame.OpenProducer{
-			Session: p.id, Link: p.id, Destination: destination,
+			Session: sessionID, Link: p.id, Destination: destination,
 			WindowMessages: window, WindowBytes: config.WindowBytes, MaxRate: config.MaxRate,
 		})
 	}

@@ -18,7 +18,7 @@ func TestAProducerAsksOnceForWhatItNeeds(t *testing.T) {
 	opened := new(clientcore.Call)
 	p := b.conn.OpenProducer("q", clientcore.ProducerConfig{WindowBytes: 9000, MaxRate: 2.5}, opened)
 	first, second := with(p.Send, text("aaaa")), with(p.SendAsync, text("bb"))
-	b.expect("open-session 1", `open-producer 1 1 "q" 1000 9000 2.5`, "want 1 0 260")
+	b.expect(`open-producer 1 1 "q" 1000 9000 2.5`, "want 1 0 260")
 
 	b.Write(f(frame.TypeLinkOpened, 1), f(frame.TypeConfirmed, 1, 0, 259))
 	b.expect() // The smaller message must not pass the first.
@@ -145,7 +145,7 @@ func TestClosingAProducerWaitsForItsConfirms(t *testing.T) {
 		}
 		b.expect("close-link 1 0")
 		b.Write(f(frame.TypeRecall, 1), f(frame.TypeLinkClosed, 1, 0, ""))
-		b.expect("close-session 1")
+		b.expect()
 		b.ended(nil, closed)
 		b.ended(want, sent, start(p.Close))
 	}
@@ -162,7 +162,7 @@ func TestALargeBodyHoldsUpNothingElse(t *testing.T) {
 	small := b.conn.OpenProducer("q", clientcore.ProducerConfig{}, nil)
 	b.Write(f(frame.TypeConfirmed, 2, 0, 1000))
 	with(small.SendAsync, text("a"))
-	b.expect("open-session 2", `open-producer 2 2 "q" 1000 0 0`,
+	b.expect(`open-producer 1 2 "q" 1000 0 0`,
 		"chunk 1 <65536>", `send 2 true 0 1 "a"`, "chunk 1 <65536>", "chunk 1 <65536>", `send 1 true 0 5 "after"`)
 }
 
@@ -176,14 +176,14 @@ func TestSharedProducersAreBoundedAndReplaced(t *testing.T) {
 	b.conn.SharedProducer("q2")
 	b.conn.SharedProducer("q65")
 	b.conn.SharedProducer("q66")
-	b.expect("open-session 65", `open-producer 65 65 "q65" 1000 0 0`, "open-session 66", `open-producer 66 66 "q66" 1000 0 0`, "close-link 3 0")
+	b.expect(`open-producer 1 65 "q65" 1000 0 0`, `open-producer 1 66 "q66" 1000 0 0`, "close-link 3 0")
 
 	b.Write(f(frame.TypeConfirmed, 1, 0, 1000))
 	b.expect(`send 1 true 0 1 "a"`)
-	b.Write(f(frame.TypeConfirmed, 1, 1, 1000), f(frame.TypeSessionClosed, 2, 1, "crashed"))
+	b.Write(f(frame.TypeConfirmed, 1, 1, 1000), f(frame.TypeLinkClosed, 2, 1, "crashed"))
 	b.ended(nil, oldest)
 	b.conn.SharedProducer("q2")
-	b.expect("close-link 1 0", "open-session 67", `open-producer 67 67 "q2" 1000 0 0`)
+	b.expect("close-link 1 0", `open-producer 1 67 "q2" 1000 0 0`)
 }
 
 func TestANewSendDoesNotPassABlockedOne(t *testing.T) {

@@ -112,7 +112,7 @@ func (c *Conn) Subscribe(source string, config SubscriptionConfig, call *Call) *
 		s.config.PrefetchMessages = int(min(int64(config.PrefetchMessages), c.welcome.MaxWindowMessages))
 		s.config.PrefetchBytes = min(cmp.Or(config.PrefetchBytes, DefaultPrefetchBytes), c.welcome.MaxWindowBytes)
 		c.control = c.writer.OpenConsumer(c.control, frame.OpenConsumer{
-			Session: s.id, Link: s.id, Source: source, MaxRate: config.MaxRate,
+			Session: sessionID, Link: s.id, Source: source, MaxRate: config.MaxRate,
 			Filter: config.Filter, QueueFilter: config.QueueFilter, Browse: config.Browse, Exclusive: config.Exclusive, Priority: config.Priority,
 			BodyWindowBytes: config.BodyWindowBytes,
 		})

@@ -19,7 +19,7 @@ type config = clientcore.SubscriptionConfig
 func TestADeliveryInChunks(t *testing.T) {
 	b := connect(t)
 	s := b.conn.Subscribe("topic://a.*", config{PrefetchMessages: 1 << 20, MaxRate: 3}, nil)
-	b.expect("open-session 1", `open-consumer 1 1 "topic://a.*" 3`, "credit 1 65536 4194304 0")
+	b.expect(`open-consumer 1 1 "topic://a.*" 3`, "credit 1 65536 4194304 0")
 	receive := start(s.Receive)
 	b.Write(f(frame.TypeDeliver, 1, 1, 77, 2, 1234, "a.b", true, false, 6, 2, []byte("\x81\x01\x81")))
 	b.waiting(receive)
