@@ -169,12 +169,12 @@ func (b *Broker) Close() error {
 // its journal failed.
 func (b *Broker) Done() <-chan struct{} { return b.done }
 
-// Connect opens a connection that uses no socket.
+// Connect opens a connection that uses no socket. It ends with the broker, and does not reconnect.
 func (b *Broker) Connect(ctx context.Context) (*client.Conn, error) {
 	if b.isClosing() {
 		return nil, client.ErrShuttingDown
 	}
-	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: b.pipe, Clock: b.clock}), "troupe://"+inProcess)
+	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: b.pipe, Clock: b.clock}), "troupe://"+inProcess, client.NoReconnect())
 }
 
 // Addresses is what [Config.Listen] bound, with the ports filled in.

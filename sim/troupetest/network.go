@@ -29,7 +29,7 @@ func newNetwork(loop *loop, clock *clock, accept supervision.Acceptor) *network 
 
 func (n *network) connect(ctx context.Context) (*client.Conn, error) {
 	l := &line{network: n, clock: n.clock}
-	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: l, Clock: l}), "troupe://"+address)
+	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: l, Clock: l}), "troupe://"+address, client.NoReconnect())
 }
 
 // cut ends every connection, and tells its client the reason.

@@ -8,16 +8,17 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/clientcore"
+	"github.com/troupemq/troupe/wire/internal/frame"
 	"github.com/troupemq/troupe/wire/transport"
 )
 
 // A Conn is a connection to a broker. One serves any number of producers and
 // subscriptions, and none of them holds up another.
 type Conn struct {
-	maxMessageBytes int64
-	done            chan struct{}
+	done chan struct{}
 
 	mu   sync.Mutex // guards core, with its producers and subscriptions
 	core *clientcore.Conn
@@ -25,27 +26,31 @@ type Conn struct {
 
 // Dial connects to the first host that answers, of those in a URL such as
 // "troupe://localhost" or "troupe://user:password@a:5672,b:5672".
-// The default port is 5672.
+// The default port is 5672. It fails if none does; but a connection that is
+// lost later is made again, unless there is [NoReconnect]. See [Conn.Events].
 func Dial(ctx context.Context, url string, options ...DialOption) (*Conn, error) {
 	target, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
 	world := clientcore.WorldFrom(ctx)
-	settings := dialSettings{Clock: world.Clock, User: target.user, Password: target.password}
+	settings := dialSettings{Config: clientcore.Config{Clock: world.Clock, User: target.user, Password: target.password}}
 	if settings.Clock == nil {
 		settings.Clock = supervision.SystemClock()
 	}
 	for _, option := range options {
 		option.dial(&settings)
 	}
+	if settings.invalid != nil {
+		return nil, settings.invalid
+	}
 	dial := transport.Dial
 	if world.Network != nil {
 		dial = world.Network.Dial
 	}
 	var failures []error
-	for _, address := range target.addresses {
-		c := &Conn{core: clientcore.New(clientcore.Config(settings)), done: make(chan struct{})}
+	for i, address := range target.addresses {
+		c := newConn(settings, slices.Concat(target.addresses[i:], target.addresses[:i]), dial)
 		if err = ctx.Err(); err == nil {
 			dial(address, c.accept)
 			if err = c.handshake(ctx); err == nil {
@@ -55,31 +60,40 @@ func Dial(ctx context.Context, url string, options ...DialOption) (*Conn, error)
 		if !strings.Contains(err.Error(), address) {
 			err = fmt.Errorf("cannot connect to %s: %w", address, err)
 		}
-		if failures = append(failures, err); ctx.Err() != nil {
+		if failures = append(failures, err); ctx.Err() != nil || errors.Is(err, fault.ClientIDInUse) {
 			break
 		}
 	}
 	return nil, errors.Join(failures...)
 }
 
-func (c *Conn) handshake(ctx context.Context) error {
-	if err := c.run(ctx, c.core.Ready).free(); err != nil {
-		_ = c.Close() // Nothing has been sent, so nothing can be in doubt.
-		return err
+func newConn(settings dialSettings, addresses []string, dial func(string, supervision.Acceptor)) *Conn {
+	c := &Conn{done: make(chan struct{})}
+	if r := &settings.reconnect; !settings.noReconnect {
+		r.Addresses, r.Random = addresses, supervision.SystemRandom()
+		r.Dial = func(address string) { dial(address, c.accept) }
+		settings.Reconnect = r
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.maxMessageBytes = c.core.MaxMessageBytes()
-	return nil
+	c.core = clientcore.New(settings.Config)
+	c.core.AwaitEnd(&clientcore.Call{Notify: func() { close(c.done) }})
+	return c
+}
+
+func (c *Conn) handshake(ctx context.Context) error {
+	err := c.run(ctx, c.core.Ready).free()
+	if err != nil {
+		_ = c.Close() // Nothing has been sent, so nothing can be in doubt.
+	}
+	return err
 }
 
 // Close closes every producer and subscription in good order, and then the
 // connection. It waits up to five seconds for the sends and acks already made
 // to reach the disk, and returns an error if any is left in doubt.
-// Calling it again does no harm.
+// While disconnected it does not wait. Calling it again does no harm.
 func (c *Conn) Close() error { return c.run(context.Background(), c.core.Close).free() }
 
-// Done is closed when the connection has ended, by Close or otherwise.
+// Done is closed when the connection has ended, by Close or otherwise. One that is reconnecting has not.
 func (c *Conn) Done() <-chan struct{} { return c.done }
 
 // Err is why the connection has ended or is closing, or nil.
@@ -90,12 +104,16 @@ func (c *Conn) Err() error {
 }
 
 // MaxMessageSize is the most bytes that the broker takes in a message's body and properties together.
-func (c *Conn) MaxMessageSize() int64 { return c.maxMessageBytes }
+func (c *Conn) MaxMessageSize() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.core.MaxMessageBytes()
+}
 
 // Send sends one message and waits for its confirm, which for a durable message
 // means that it is on disk. Concurrent calls share their trips to the disk.
 //
-// If ctx ends or the connection is lost first, the message may or may not have arrived.
+// If ctx or the connection ends first, the message may or may not have arrived.
 func (c *Conn) Send(ctx context.Context, destination string, message Message) error {
 	m, err := c.prepare(ctx, message)
 	if err != nil {
@@ -109,7 +127,10 @@ func (c *Conn) prepare(ctx context.Context, m Message) (clientcore.Message, erro
 	if err := ctx.Err(); err != nil {
 		return clientcore.Message{}, err
 	}
-	if len(m.Body) > clientcore.CopiedBodyBytes && int64(len(m.Body)) <= c.maxMessageBytes {
+	if len(m.Body) > clientcore.CopiedBodyBytes {
+		if err := frame.CheckSize(int64(len(m.Body)), c.MaxMessageSize()); err != nil {
+			return clientcore.Message{}, err
+		}
 		// One long copy cannot be preempted, so a garbage collection would stall every goroutine on it.
 		body := make([]byte, 0, len(m.Body))
 		for piece := range slices.Chunk(m.Body, clientcore.CopiedBodyBytes) {

@@ -1,6 +1,11 @@
 package client
 
-import "github.com/troupemq/troupe/wire/clientcore"
+import (
+	"time"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/wire/clientcore"
+)
 
 // A DialOption is a setting for [Dial].
 type DialOption interface{ dial(*dialSettings) }
@@ -12,7 +17,12 @@ type ProducerOption interface{ produce(*producerSettings) }
 type SubscribeOption interface{ subscribe(*subscribeSettings) }
 
 type (
-	dialSettings      clientcore.Config
+	dialSettings struct {
+		clientcore.Config
+		reconnect   clientcore.Reconnect
+		noReconnect bool
+		invalid     error
+	}
 	producerSettings  clientcore.ProducerConfig
 	subscribeSettings clientcore.SubscriptionConfig
 
@@ -28,6 +38,30 @@ func (o subscribeOption) subscribe(s *subscribeSettings) { o(s) }
 // Credentials replaces any user and password in the URL.
 func Credentials(user, password string) DialOption {
 	return dialOption(func(s *dialSettings) { s.User, s.Password = user, password })
+}
+
+// NoReconnect makes a lost connection final: every call then fails with [ErrConnectionLost].
+func NoReconnect() DialOption {
+	return dialOption(func(s *dialSettings) { s.noReconnect = true })
+}
+
+// ReconnectBackoff sets the wait before each round of the URL's hosts. It doubles from first to
+// longest, by default from 50 ms to 5 s, and each is shortened by a random part of up to half.
+func ReconnectBackoff(first, longest time.Duration) DialOption {
+	return dialOption(func(s *dialSettings) {
+		if s.reconnect.First, s.reconnect.Longest = first, longest; first <= 0 || longest < first {
+			s.invalid = fault.New(fault.InvalidValue, "a back-off from %v to %v; the first must be above 0, and the longest no less", first, longest)
+		}
+	})
+}
+
+// ReconnectFor ends the connection if it is still lost after d. The default, 0, is to try for ever.
+func ReconnectFor(d time.Duration) DialOption {
+	return dialOption(func(s *dialSettings) {
+		if s.reconnect.For = d; d < 0 {
+			s.invalid = fault.New(fault.InvalidValue, "cannot reconnect for %v; give a time, or 0 for ever", d)
+		}
+	})
 }
 
 // SendWindow bounds what a producer may have unconfirmed. A 0 keeps the

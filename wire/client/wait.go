@@ -90,5 +90,4 @@ func (h handler) Closed(cause error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.core.Closed(cause)
-	close(h.done)
 }

@@ -22,6 +22,8 @@ type acks struct {
 	anyUnconfirmed bool
 	// doubtfulTag is the highest tag whose ack may have failed.
 	doubtfulTag uint64
+	// undone is the loss that has left acks in doubt of which no call could tell.
+	undone error
 }
 
 // Ack acknowledges one delivery. It ends call when that is on disk, or at once
@@ -48,6 +50,10 @@ func (s *Subscription) Handled(tag uint64, call *Call) {
 func (s *Subscription) acknowledge(first, last uint64, call *Call) {
 	if s.config.Browse {
 		call.finish(fault.New(fault.InvalidValue, "a browser cannot acknowledge; subscribe without browsing to remove messages"))
+		return
+	}
+	if last <= s.lostTag && s.lostErr != nil {
+		call.finish(s.lostErr)
 		return
 	}
 	if s.err != nil && s.acks.unsettled.lowest(first, last) != 0 {
@@ -131,9 +137,23 @@ func (s *Subscription) release(tag uint64) {
 func (s *Subscription) writeAcks() {
 	c, a := s.conn, &s.acks
 	for _, run := range a.unwritten {
+		run.First, run.Last = run.First-s.lostTag, run.Last-s.lostTag
 		c.control = c.writer.Settle(c.control, run)
 	}
 	a.unwritten, a.due, a.batched = a.unwritten[:0], false, 0
+}
+
+// loseAcks fails those that have had no answer. Nothing that was delivered can be settled from now on.
+func (s *Subscription) loseAcks(cause error) {
+	l, undone := &s.ledger, s.acks.undone
+	if s.acks.anyUnconfirmed || s.config.AutoAckBatch > 0 && l.answered < l.issued {
+		undone = cause
+	}
+	s.acks = acks{undone: undone}
+	if l.answered < l.issued {
+		l.fail(l.answered+1, l.issued, cause)
+		l.answer(l.issued)
+	}
 }
 
 func (c *Conn) settled() *fault.Error {

@@ -1,8 +1,8 @@
 package clientcore
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
@@ -15,6 +15,10 @@ import (
 type Config struct {
 	Clock          supervision.Clock
 	User, Password string
+	// ClientID, unless empty, is a name that no other connection may have meanwhile.
+	ClientID string
+	// Reconnect is nil for a Conn that ends with its first stream.
+	Reconnect *Reconnect
 }
 
 const (
@@ -30,18 +34,31 @@ const (
 	// sessionID names the one session that carries all links, since transactions,
 	// the client id and temporary destinations each belong to a session.
 	sessionID = 1
+	// identifyRequest is the number of a stream's first request, which no other has.
+	identifyRequest = 0
 )
 
-// A Conn is one connection to a broker, and the handler of its stream.
+// A Conn is a connection to a broker, and the handler of its streams, of which it has one at a time.
 type Conn struct {
-	config  Config
-	stream  supervision.Stream
-	welcome frame.Welcome // zero until it has come
+	config   Config
+	instance uint64 // 0 unless it reconnects
+	stream   supervision.Stream
+	welcome  frame.Welcome // the latest
+
+	// These are of the stream. It is ready from the end of its handshake until
+	// it is left, and from then on only control is left to write.
+	welcomed, ready, left bool
+	// started says that some stream has been ready.
+	started bool
+	retries retries
+	// restoring counts the links that have been reopened and not answered.
+	restoring int
+	events    eventLog
 
 	// err is why no more work is taken. It is set by Close, before the end.
 	err error
-	// ended means that the links have gone, and only control is left to write.
-	ended, streamClosed bool
+	// ended means that the links have gone, and finished that the last stream has too.
+	ended, finished bool
 	// closeErr is the first failure that left sends or acks in doubt.
 	closeErr          error
 	starting, closers line
@@ -58,6 +75,7 @@ type Conn struct {
 	headSpace []byte
 
 	links       frame.Table[link]
+	lastOpened  uint64 // the highest id that any stream has had
 	shared      map[string]*Producer
 	sharedClock uint64
 
@@ -92,37 +110,47 @@ func (a *alarm) clear() {
 func (a *alarm) due(now time.Duration) bool { return a.timer != nil && now >= a.at }
 
 // New returns a connection that is waiting for [Conn.Accept].
-func New(config Config) *Conn { return &Conn{config: config} }
+func New(config Config) *Conn {
+	c := &Conn{config: config}
+	c.instance = c.randomID()
+	return c
+}
 
-// Accept is the [supervision.Acceptor] to dial with, once.
+// Accept is the [supervision.Acceptor] to dial with: once, and then for each call of [Reconnect.Dial].
 func (c *Conn) Accept(stream supervision.Stream) supervision.Handler {
-	c.stream = stream
-	if len(c.config.User)+len(c.config.Password) > maxTextBytes {
-		c.end(fault.New(fault.InvalidValue, "user and password are over %d bytes", maxTextBytes))
+	c.stream, c.retries.timer = stream, nil
+	if len(c.config.User)+len(c.config.Password)+len(c.config.ClientID) > maxTextBytes {
+		c.end(fault.New(fault.InvalidValue, "user, password and client id are over %d bytes", maxTextBytes))
 	}
 	if c.ended {
 		stream.Abort()
 		return c
 	}
+	c.welcomed, c.left, c.outputDue, c.silentTicks, c.preamble = false, false, false, 0, nil
 	c.control = c.writer.Hello([]byte(frame.Preamble), frame.Hello{
 		MinVersion: frame.Version, MaxVersion: frame.Version, Client: "troupe-go", User: c.config.User, Password: c.config.Password,
 	})
 	c.control = c.writer.OpenSession(c.control, frame.OpenSession{Session: sessionID})
+	if c.identifies() {
+		c.control = c.writer.Identify(c.control, frame.Identify{
+			Session: sessionID, Request: identifyRequest, ClientID: c.config.ClientID, Instance: c.instance,
+		})
+	}
 	c.set(&c.heartbeat, handshakeTimeout)
 	return c
 }
 
-// Ready waits for the handshake, which must finish before links are opened.
+func (c *Conn) identifies() bool { return c.instance != 0 || c.config.ClientID != "" }
+
+// Ready waits for the first handshake, which must finish before links are opened.
 func (c *Conn) Ready(call *Call) {
 	call.start()
-	if c.welcomed() || c.err != nil {
+	if c.started || c.err != nil {
 		call.finish(c.err)
 	} else {
 		c.starting.push(call)
 	}
 }
-
-func (c *Conn) welcomed() bool { return c.welcome.Version != 0 }
 
 // Err is why the connection has ended or is closing, or nil.
 func (c *Conn) Err() error { return c.err }
@@ -132,12 +160,14 @@ func (c *Conn) MaxMessageBytes() int64 { return c.welcome.MaxMessageBytes }
 
 // Close closes every link in good order and then the stream, within
 // [CloseTimeout]. The call fails if sends or acks have been left in doubt.
+// It does not wait for a reconnection.
 func (c *Conn) Close(call *Call) {
-	call.start()
 	switch {
 	case c.err != nil:
-	case !c.welcomed():
-		c.abort(ErrClosed)
+	case !c.ready:
+		c.err = ErrClosed
+		c.end(cmp.Or(c.retries.cause, ErrClosed))
+		c.hangUp()
 	default:
 		c.err = ErrClosed
 		c.abortAfter(CloseTimeout)
@@ -146,11 +176,24 @@ func (c *Conn) Close(call *Call) {
 		}
 		c.leaveIfIdle()
 	}
-	if c.streamClosed || c.stream == nil {
+	if c.stream == nil || c.retries.timer != nil && c.retries.timer.Stop() {
+		c.finish()
+	}
+	c.AwaitEnd(call)
+}
+
+// AwaitEnd ends call as [Conn.Close] would, when the connection has ended for any reason.
+func (c *Conn) AwaitEnd(call *Call) {
+	if call.start(); c.finished {
 		call.finish(c.closeErr)
 	} else {
 		c.closers.push(call)
 	}
+}
+
+func (c *Conn) finish() {
+	c.finished = true
+	c.closers.finishAll(c.closeErr)
 }
 
 func (c *Conn) leaveIfIdle() {
@@ -164,23 +207,27 @@ func (c *Conn) leaveIfIdle() {
 // Closed implements [supervision.Handler].
 func (c *Conn) Closed(cause error) {
 	switch {
-	case c.ended:
+	case c.left:
 	case cause == nil && c.err != nil:
 		c.lose(fault.New(fault.Timeout, "the broker did not finish closing within %v", CloseTimeout))
 	case cause == nil:
 		c.lose(errors.New("the stream was aborted"))
 	case !errors.Is(cause, io.EOF):
 		c.lose(cause)
-	case c.welcomed():
+	case c.welcomed:
 		c.lose(errors.New("the broker closed it"))
 	default:
 		c.lose(errors.New("the server hung up during the handshake; is it a Troupe broker?"))
 	}
-	c.streamClosed, c.control = true, nil
+	c.control = nil
 	if c.deadline != nil {
 		c.deadline.Stop()
 	}
-	c.closers.finishAll(c.closeErr)
+	if c.ended {
+		c.finish()
+	} else {
+		c.scheduleDial()
+	}
 }
 
 func (c *Conn) abortAfter(d time.Duration) {
@@ -190,18 +237,13 @@ func (c *Conn) abortAfter(d time.Duration) {
 	c.deadline = c.config.Clock.AfterFunc(d, c.stream.Abort)
 }
 
-// lost makes the error for a connection that ends against the application's will.
-func (c *Conn) lost(cause error) error {
-	if !c.welcomed() {
-		return cause
-	}
-	return fmt.Errorf("%w: %w", ErrConnectionLost, cause)
+// abort loses the stream, with nothing more to say on it.
+func (c *Conn) abort(cause error) {
+	c.lose(cause)
+	c.hangUp()
 }
 
-func (c *Conn) lose(cause error) { c.end(c.lost(cause)) }
-
-func (c *Conn) abort(err error) {
-	c.end(err)
+func (c *Conn) hangUp() {
 	c.control = nil
 	if c.stream != nil {
 		c.stream.Abort()
@@ -221,12 +263,19 @@ func (c *Conn) end(err error) {
 	if c.err == nil {
 		c.err = err
 	}
-	c.heartbeat.clear()
-	c.lazyFlush.clear()
+	c.leaveStream()
 	c.starting.finishAll(err)
+	c.events.watchers.finishAll(err)
 	for l := range c.links.All() {
 		l.end(err)
 	}
+}
+
+// leaveStream drops all that was of the stream alone.
+func (c *Conn) leaveStream() {
+	c.ready, c.left = false, true
+	c.heartbeat.clear()
+	c.lazyFlush.clear()
 	c.splitter, c.spare, c.headSpace = frame.Splitter{}, nil, nil
 	c.reporting, c.sending = supervision.FIFO[*Subscription]{}, supervision.FIFO[*Producer]{}
 }
@@ -255,7 +304,7 @@ func (c *Conn) Output(scratch []byte, room int) (data []byte, last bool) {
 		data = c.writeSends(c.writeControl(scratch, room), room)
 	}
 	c.outputDue = len(data) > 0
-	return data, c.ended && len(c.control) == 0
+	return data, c.left && len(c.control) == 0
 }
 
 // writeControl may stop within a frame, but then leaves no room for a send.
@@ -271,12 +320,12 @@ func (c *Conn) writeControl(out []byte, room int) []byte {
 }
 
 func (c *Conn) tick() {
-	if !c.welcomed() {
+	if !c.ready {
 		c.abort(fault.New(fault.Timeout, "no handshake within %v; is the server a Troupe broker?", handshakeTimeout))
 		return
 	}
 	if c.silentTicks++; c.silentTicks > frame.MissedHeartbeats {
-		c.abort(c.lost(fault.New(fault.Timeout, "nothing from the broker for %v", frame.MissedHeartbeats*c.interval())))
+		c.abort(fault.New(fault.Timeout, "nothing from the broker for %v", frame.MissedHeartbeats*c.interval()))
 		return
 	}
 	if len(c.control) == 0 {

@@ -75,7 +75,7 @@ func (d *Download) Discard() {
 func (d *Download) allow(limitBytes int64) {
 	if s := d.subscription; limitBytes > d.limitBytes {
 		d.limitBytes = limitBytes
-		s.conn.control = s.conn.writer.More(s.conn.control, frame.More{Link: s.id, Tag: d.tag, LimitBytes: limitBytes})
+		s.conn.control = s.conn.writer.More(s.conn.control, frame.More{Link: s.id, Tag: d.tag - s.lostTag, LimitBytes: limitBytes})
 		s.conn.wake()
 	}
 }
@@ -148,9 +148,9 @@ func (s *Subscription) drainThrough(tag uint64) {
 // draining holds back settlements, and the credit and close that must keep their order with them.
 func (s *Subscription) draining() bool { return s.download != nil && s.download.settled }
 
-func (s *Subscription) dropDownload() {
+func (s *Subscription) dropDownload(err error) {
 	if d := s.download; d != nil {
 		s.download = nil
-		d.fail(s.err)
+		d.fail(err)
 	}
 }

@@ -49,9 +49,13 @@ func (c *Conn) held() *fault.Error {
 	if p == nil {
 		return err
 	}
-	if old := p.hold.reason; (old == nil) != (f.Err == nil) || old != nil && *old != *f.Err {
-		p.hold.reason = f.Err
-		p.hold.watchers.finishAll(nil)
-	}
+	p.hold.set(f.Err)
 	return nil
+}
+
+func (h *hold) set(reason *fault.Error) {
+	if old := h.reason; (old == nil) != (reason == nil) || old != nil && *old != *reason {
+		h.reason = reason
+		h.watchers.finishAll(nil)
+	}
 }

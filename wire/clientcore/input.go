@@ -8,10 +8,10 @@ import (
 // Input implements [supervision.Handler].
 func (c *Conn) Input(data []byte) {
 	c.outputDue = true
-	if len(c.preamble) < len(frame.Preamble) && !c.ended {
+	if len(c.preamble) < len(frame.Preamble) && !c.left {
 		data = c.readPreamble(data)
 	}
-	for !c.ended {
+	for !c.left {
 		whole, rest, err := c.splitter.Next(data)
 		if whole != nil {
 			data, c.silentTicks = rest, 0
@@ -48,7 +48,7 @@ func (c *Conn) readFrame(whole []byte) *fault.Error {
 }
 
 func (c *Conn) dispatch(kind frame.Type) *fault.Error {
-	if kind != frame.TypeClose && (kind == frame.TypeWelcome) == c.welcomed() {
+	if kind != frame.TypeClose && (kind == frame.TypeWelcome) == c.welcomed {
 		return fault.New(fault.Protocol, "welcome must be the first frame, and come only once")
 	}
 	switch kind {
@@ -95,16 +95,29 @@ func (c *Conn) readWelcome() *fault.Error {
 	case min(f.HeartbeatMillis, f.MaxWindowMessages, f.MaxWindowBytes) == 0:
 		return fault.New(fault.Protocol, "a heartbeat interval or window of 0")
 	}
-	c.welcome = f
-	c.set(&c.heartbeat, c.interval())
-	c.starting.finishAll(nil)
+	if c.welcome, c.welcomed = f, true; !c.identifies() {
+		c.becomeReady()
+	}
+	return nil
+}
+
+// identified takes the answer that ends a handshake. By then the broker has closed this client's last session.
+func (c *Conn) identified(refusal *fault.Error) *fault.Error {
+	switch {
+	case c.ready:
+		return fault.New(fault.Protocol, "request %d has not been made", identifyRequest)
+	case refusal != nil:
+		c.abort(refusal)
+	default:
+		c.becomeReady()
+	}
 	return nil
 }
 
 func (c *Conn) dismissed() *fault.Error {
 	f, err := c.reader.Close()
 	if err == nil {
-		c.abort(c.lost(reason(f.Err)))
+		c.abort(reason(f.Err))
 	}
 	return err
 }
@@ -128,7 +141,7 @@ func roleFor[R role](c *Conn, id uint64, err *fault.Error) (R, *fault.Error) {
 		return none, fault.New(fault.Protocol, "link %d was never opened", id)
 	}
 	l := c.links.Get(id)
-	if l == nil {
+	if l == nil || !l.attached {
 		return none, nil
 	}
 	r, ok := l.role.(R)
@@ -143,6 +156,8 @@ func (c *Conn) linkOpened() *fault.Error {
 	r, err := roleFor[role](c, f.Link, err)
 	if r != nil {
 		r.base().opening.finishAll(nil)
+		r.base().restored()
+		c.restore()
 	}
 	return err
 }
@@ -153,11 +168,16 @@ func (c *Conn) linkClosed() *fault.Error {
 	if r == nil {
 		return err
 	}
-	if l := r.base(); f.Err == nil && l.closeSent {
+	p, _ := r.(*Producer)
+	switch l, cause := r.base(), reason(f.Err); {
+	case f.Err == nil && l.closeSent:
 		l.end(nil)
-	} else {
-		l.end(reason(f.Err))
+	case cause.Code == fault.ShuttingDown && c.config.Reconnect != nil:
+		c.abort(cause) // The link is to outlast this broker, and the stream's end is sure to follow.
+	case p == nil || !p.reopen(cause):
+		l.end(cause)
 	}
+	c.restore()
 	c.leaveIfIdle()
 	return nil
 }
@@ -170,6 +190,6 @@ func (c *Conn) sessionClosed() *fault.Error {
 	case f.Session != sessionID:
 		return fault.New(fault.Protocol, "session %d was never opened", f.Session)
 	}
-	c.abort(c.lost(reason(f.Err)))
+	c.abort(reason(f.Err))
 	return nil
 }

@@ -24,7 +24,7 @@ type ledger struct {
 // A failure covers a run of numbers.
 type failure struct {
 	first, last uint64
-	err         *fault.Error
+	err         error
 	// blurred says that only some numbers failed. First and last are among them.
 	blurred bool
 }
@@ -33,24 +33,30 @@ type failure struct {
 // so that neither a failure nor a success is ever taken for the other.
 const maxFailures = 1024
 
-func (l *ledger) lastFailed() uint64 {
-	if l.failures.Len() == 0 {
-		return 0
+// alike reports whether one error may stand for the other: wholly, or only in kind.
+func alike(a, b error) (wholly, inKind bool) {
+	x, isFault := a.(*fault.Error) //nolint:errorlint // A wrapped one says more than its code.
+	y, both := b.(*fault.Error)    //nolint:errorlint // Likewise.
+	if isFault && both {
+		return *x == *y, x.Code == y.Code
 	}
-	return l.failures.At(l.failures.Len() - 1).last
+	same := a == b //nolint:errorlint // It is the very value that matters.
+	return same, same
 }
 
 // fail takes runs in ascending order.
-func (l *ledger) fail(first, last uint64, err *fault.Error) {
+func (l *ledger) fail(first, last uint64, err error) {
 	if n := l.failures.Len(); n > 0 {
-		if latest := l.failures.At(n - 1); latest.last+1 == first && *latest.err == *err {
+		latest := l.failures.At(n - 1)
+		if same, _ := alike(latest.err, err); same && latest.last+1 == first {
 			latest.last = last
 			return
 		}
 	}
 	if l.failures.Len() == maxFailures {
 		oldest, next := l.failures.Pop(), l.failures.At(0)
-		next.blurred = oldest.blurred || oldest.last+1 != next.first || oldest.err.Code != next.err.Code
+		_, sameKind := alike(oldest.err, next.err)
+		next.blurred = oldest.blurred || oldest.last+1 != next.first || !sameKind
 		next.first, next.err = oldest.first, oldest.err
 	}
 	l.failures.Push(failure{first: first, last: last, err: err})

@@ -17,7 +17,21 @@ type segment struct {
 	rest   frame.Content
 }
 
-const maxSpareSegments = 64
+// Outboxes and backlogs share a Conn's spare buffers.
+const maxSpareBuffers = 128
+
+func (c *Conn) takeSpare() (buffer []byte) {
+	if n := len(c.spare); n > 0 {
+		buffer, c.spare = c.spare[n-1], c.spare[:n-1]
+	}
+	return buffer
+}
+
+func (c *Conn) putSpare(buffer []byte) {
+	if len(c.spare) < maxSpareBuffers && cap(buffer) <= 2*frame.ChunkBytes {
+		c.spare = append(c.spare, buffer[:0])
+	}
+}
 
 func (o *outbox) clear() { o.segments = supervision.FIFO[segment]{} }
 
@@ -31,11 +45,7 @@ func (p *Producer) tail(sizeBytes int) *[]byte {
 			return &last.frames
 		}
 	}
-	var fresh segment
-	if n := len(c.spare); n > 0 {
-		fresh.frames, c.spare = c.spare[n-1], c.spare[:n-1]
-	}
-	segments.Push(fresh)
+	segments.Push(segment{frames: c.takeSpare()})
 	return &segments.At(segments.Len() - 1).frames
 }
 
@@ -82,8 +92,9 @@ func (c *Conn) writeSends(out []byte, room int) []byte {
 		s := segments.At(0)
 		if s.rest.Len() > 0 {
 			out = c.writer.Chunk(out, p.id, &s.rest)
-		} else if out = append(out, s.frames...); len(c.spare) < maxSpareSegments {
-			c.spare = append(c.spare, s.frames[:0])
+		} else {
+			out = append(out, s.frames...)
+			c.putSpare(s.frames)
 		}
 		if s.rest.Len() == 0 {
 			segments.Pop()

@@ -2,7 +2,6 @@ package clientcore
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 
 	"github.com/troupemq/troupe/actors/fault"
@@ -29,7 +28,14 @@ const defaultWindowMessages = 1000
 type Producer struct {
 	link
 	destination    string
+	config         ProducerConfig
 	windowMessages uint64
+
+	identity  uint64 // 0 unless it resends
+	backlog   backlog
+	resending outgoing
+	// reopenings counts the links that have failed since a message was last confirmed.
+	reopenings int
 
 	// Invariant: usedBytes <= grantedBytes.
 	usedBytes, grantedBytes int64
@@ -56,6 +62,11 @@ type outgoing struct {
 	bodyBytes int64
 	// upload is set while more of the body may follow Body.
 	upload *Upload
+	// whole is all of the body, unless it is spent: some has gone, and was not kept.
+	whole []byte
+	spent bool
+	// streamed says that the body comes from an [Upload].
+	streamed bool
 }
 
 func (m *outgoing) costBytes() int64 { return int64(m.Len()) + frame.OverheadBytes }
@@ -63,17 +74,10 @@ func (m *outgoing) costBytes() int64 { return int64(m.Len()) + frame.OverheadByt
 // OpenProducer returns a producer that may be used at once. call, which may be
 // nil, ends when the broker has accepted or refused the destination.
 func (c *Conn) OpenProducer(destination string, config ProducerConfig, call *Call) *Producer {
-	p := &Producer{destination: destination}
+	p := &Producer{destination: destination, config: config, identity: c.randomID()}
 	p.blocked.cancelled, p.closers.cancelled = p.advance, p.abandon
 	p.blocked.hold, p.ledger.waiting.hold, p.closers.hold = &p.hold, &p.hold, &p.hold
-	if p.open(c, p, destination, checkSettings(config.WindowMessages, config.WindowBytes, config.MaxRate), call) {
-		window := min(int64(cmp.Or(config.WindowMessages, defaultWindowMessages)), c.welcome.MaxWindowMessages)
-		p.windowMessages = uint64(window)
-		c.control = c.writer.OpenProducer(c.control, frame.OpenProducer{
-			Session: sessionID, Link: p.id, Destination: destination,
-			WindowMessages: window, WindowBytes: config.WindowBytes, MaxRate: config.MaxRate,
-		})
-	}
+	p.open(c, p, destination, checkSettings(config.WindowMessages, config.WindowBytes, config.MaxRate), call)
 	return p
 }
 
@@ -89,7 +93,7 @@ func (p *Producer) send(m Message, call *Call, thorough bool) {
 		return
 	}
 	call.thorough = thorough
-	if p.blocked.count == 0 && p.pieceBytes(&call.message) == 0 && p.admits(call.message.costBytes()) {
+	if p.blocked.count == 0 && !p.mustResend() && p.pieceBytes(&call.message) == 0 && p.admits(&call.message) {
 		p.transmit(call)
 	} else {
 		p.block(call)
@@ -107,20 +111,24 @@ func (p *Producer) prepare(m Message, bodyBytes int64, call *Call) bool {
 	c := p.conn
 	head, err := c.writer.Head(c.headSpace[:0], m.Properties)
 	c.headSpace = head
-	call.message = outgoing{Content: frame.Content{Head: head, Body: m.Body}, durable: !m.Transient, bodyBytes: bodyBytes}
+	call.message = outgoing{Content: frame.Content{Head: head, Body: m.Body}, durable: !m.Transient, bodyBytes: bodyBytes, whole: m.Body}
 	if err == nil {
 		call.message.terms, err = frame.NewTerms(m.Priority.Level(), m.TTL, m.Delay)
 	}
 	if err == nil {
-		err = frame.CheckSize(int64(len(head))+min(bodyBytes, math.MaxInt64-frame.MaxHeadBytes), c.welcome.MaxMessageBytes)
-	}
-	if err == nil {
-		err = frame.CheckCost(int64(len(head)), c.welcome.MaxCostBytes)
+		err = c.checkSize(len(head), bodyBytes)
 	}
 	if err != nil {
 		call.finish(err)
 	}
 	return err == nil
+}
+
+func (c *Conn) checkSize(headBytes int, bodyBytes int64) *fault.Error {
+	if err := frame.CheckSize(int64(headBytes)+min(bodyBytes, math.MaxInt64-frame.MaxHeadBytes), c.welcome.MaxMessageBytes); err != nil {
+		return err
+	}
+	return frame.CheckCost(int64(headBytes), c.welcome.MaxCostBytes)
 }
 
 func (p *Producer) block(call *Call) {
@@ -138,8 +146,11 @@ func (p *Producer) pieceBytes(m *outgoing) int {
 	return int(min(int64(len(m.Body)), w.PieceBytes))
 }
 
-func (p *Producer) admits(costBytes int64) bool {
-	return costBytes <= p.grantedBytes-p.usedBytes && p.ledger.issued-p.ledger.answered < p.windowMessages
+// admits reports whether m may have the next number. A spent message waits for
+// the confirms of those that could be resent, since a link has no way to skip a sequence number.
+func (p *Producer) admits(m *outgoing) bool {
+	return m.costBytes() <= p.grantedBytes-p.usedBytes && p.ledger.issued-p.ledger.answered < p.windowMessages &&
+		(!m.spent || p.backlog.resendable == 0)
 }
 
 func (p *Producer) transmit(call *Call) {
@@ -147,6 +158,7 @@ func (p *Producer) transmit(call *Call) {
 	p.wantedBytes, p.piecing = 0, nil
 	p.ledger.issued++
 	call.Number = p.ledger.issued
+	p.record(&call.message)
 	p.writeMessage(&call.message)
 	if call.leave(); call.thorough {
 		p.ledger.await(call, call.Number-1, call.Number)
@@ -155,10 +167,24 @@ func (p *Producer) transmit(call *Call) {
 	}
 }
 
-// step sends the next piece or message of the first blocked call, if it can.
+// next is the message whose turn it is, if there is one, and its call unless it is being resent.
+func (p *Producer) next() (*outgoing, *Call) {
+	if p.mustResend() {
+		return &p.resending, nil
+	}
+	if call := p.blocked.front; call != nil {
+		return &call.message, call
+	}
+	return nil, nil
+}
+
+// step sends the next piece or message, if it can.
 func (p *Producer) step() bool {
-	call, need := p.blocked.front, p.needBytes()
-	m := &call.message
+	m, call := p.next()
+	if m == nil {
+		return false
+	}
+	need := p.needBytes()
 	switch n := p.pieceBytes(m); {
 	case need == 0 || need > p.grantedBytes-p.usedBytes:
 		return false
@@ -166,11 +192,14 @@ func (p *Producer) step() bool {
 		p.usedBytes += need
 		p.wantedBytes, p.piecing = 0, call
 		p.writePiece(m.Body[:n], m.bodyBytes)
+		m.spent = m.streamed
 		if m.Body = m.Body[n:]; len(m.Body) == 0 && m.upload != nil {
 			m.Body = nil
 			m.upload.writing.finishAll(nil)
 		}
-	case p.admits(need):
+	case call == nil && p.backlog.sent-p.backlog.confirmed < p.windowMessages:
+		p.resend()
+	case call != nil && p.admits(m):
 		p.transmit(call)
 	default:
 		return false
@@ -180,7 +209,7 @@ func (p *Producer) step() bool {
 
 // advance does whatever has become possible or necessary.
 func (p *Producer) advance() {
-	if p.closeSent {
+	if p.closeSent || p.gone {
 		return
 	}
 	if p.piecing != nil && p.piecing != p.blocked.front { // Its sender has given up.
@@ -188,10 +217,10 @@ func (p *Producer) advance() {
 		tail := p.tail(0)
 		*tail = p.conn.writer.Abort(*tail, frame.Abort{Link: p.id})
 	}
-	for more := true; more && p.blocked.count > 0; {
+	for more := true; more; {
 		more = p.step()
 	}
-	if p.retired && p.blocked.count == 0 && p.ledger.answered == p.ledger.issued {
+	if p.idleAndRetired() {
 		p.abandon()
 		return
 	}
@@ -199,17 +228,21 @@ func (p *Producer) advance() {
 	// The broker is told once of each need that the credit does not cover, and
 	// told again if the sender has given up.
 	short, withdrawn := need > p.grantedBytes-p.usedBytes, need == 0
-	if (short || withdrawn) && need != p.wantedBytes {
+	if (short || withdrawn) && need != p.wantedBytes && p.attached {
 		p.want()
 	}
 }
 
+func (p *Producer) idleAndRetired() bool {
+	return p.retired && p.blocked.count == 0 && p.ledger.answered == p.ledger.issued
+}
+
 // needBytes is the cost of the next piece or message, or 0 if none is at hand.
 func (p *Producer) needBytes() int64 {
-	if p.blocked.count == 0 {
+	m, _ := p.next()
+	if m == nil {
 		return 0
 	}
-	m := &p.blocked.front.message
 	if n := p.pieceBytes(m); n > 0 {
 		return int64(n) + frame.OverheadBytes
 	}
@@ -255,7 +288,7 @@ func (p *Producer) close() {
 
 // abandon closes the link without waiting for anything.
 func (p *Producer) abandon() {
-	if !p.closeSent {
+	if !p.closeSent && !p.gone {
 		p.err = ErrClosed
 		p.outbox.clear()
 		p.writeClose(0)
@@ -264,6 +297,7 @@ func (p *Producer) abandon() {
 
 func (p *Producer) ended(error) bool {
 	p.unshare()
+	p.dropBacklog()
 	p.outbox.clear()
 	p.blocked.finishAll(p.err)
 	p.hold.watchers.finishAll(p.err)
@@ -278,12 +312,16 @@ func (c *Conn) confirmed() *fault.Error {
 	if p == nil {
 		return err
 	}
-	if f.Through < p.ledger.answered || f.Through > p.ledger.issued || f.GrantedBytes < p.grantedBytes {
+	b := &p.backlog
+	if f.Through < b.confirmed || f.Through > b.sent || f.GrantedBytes < p.grantedBytes {
 		return fault.New(fault.Protocol, "%d messages and %d bytes, after %d and %d, with %d sent",
-			f.Through, f.GrantedBytes, p.ledger.answered, p.grantedBytes, p.ledger.issued)
+			f.Through, f.GrantedBytes, b.confirmed, p.grantedBytes, b.sent)
 	}
-	p.grantedBytes = f.GrantedBytes
-	p.ledger.answer(f.Through)
+	if f.Through > b.confirmed {
+		p.reopenings = 0
+	}
+	p.grantedBytes, b.confirmed = f.GrantedBytes, f.Through
+	p.answer()
 	p.advance()
 	return nil
 }
@@ -294,10 +332,11 @@ func (c *Conn) refused() *fault.Error {
 	if p == nil {
 		return err
 	}
-	if f.Number <= max(p.ledger.answered, p.ledger.lastFailed()) || f.Number > p.ledger.issued {
+	b := &p.backlog
+	if f.Number <= b.confirmed || f.Number > b.sent || b.find(f.Number).err != nil {
 		return fault.New(fault.Protocol, "message %d is not awaiting an answer", f.Number)
 	}
-	p.ledger.fail(f.Number, f.Number, reason(f.Err))
+	b.find(f.Number).err = reason(f.Err)
 	return nil
 }
 

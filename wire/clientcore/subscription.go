@@ -78,7 +78,13 @@ func (d *Delivery) Timestamp() time.Time { return time.UnixMilli(d.TimeMillis) }
 // A Subscription receives from one source.
 type Subscription struct {
 	link
+	source string
 	config SubscriptionConfig
+
+	// Tags count on across links. Those up to lostTag were of earlier ones, which
+	// ended with lostErr, and a frame's tag counts from there.
+	lostTag uint64
+	lostErr error
 
 	// Invariant: seenTag <= takenTag <= arrivedTag <= permittedTag.
 	// A message is taken when it leaves the window, and seen unless it was released.
@@ -106,19 +112,38 @@ type Subscription struct {
 // Subscribe returns a subscription that may be used at once. call, which may be
 // nil, ends when the broker has accepted or refused the source.
 func (c *Conn) Subscribe(source string, config SubscriptionConfig, call *Call) *Subscription {
-	s := &Subscription{config: config}
+	s := &Subscription{source: source, config: config}
 	s.receivers.cancelled = s.report
-	if s.open(c, s, source, config.check(), call) {
-		s.config.PrefetchMessages = int(min(int64(config.PrefetchMessages), c.welcome.MaxWindowMessages))
-		s.config.PrefetchBytes = min(cmp.Or(config.PrefetchBytes, DefaultPrefetchBytes), c.welcome.MaxWindowBytes)
-		c.control = c.writer.OpenConsumer(c.control, frame.OpenConsumer{
-			Session: sessionID, Link: s.id, Source: source, MaxRate: config.MaxRate,
-			Filter: config.Filter, QueueFilter: config.QueueFilter, Browse: config.Browse, Exclusive: config.Exclusive, Priority: config.Priority,
-			BodyWindowBytes: config.BodyWindowBytes,
-		})
-		s.report()
-	}
+	s.open(c, s, source, config.check(), call)
 	return s
+}
+
+func (s *Subscription) writeOpen() error {
+	c, config := s.conn, &s.config
+	config.PrefetchMessages = int(min(int64(config.PrefetchMessages), c.welcome.MaxWindowMessages))
+	config.PrefetchBytes = min(cmp.Or(config.PrefetchBytes, DefaultPrefetchBytes), c.welcome.MaxWindowBytes)
+	c.control = c.writer.OpenConsumer(c.control, frame.OpenConsumer{
+		Session: sessionID, Link: s.id, Source: s.source, MaxRate: config.MaxRate,
+		Filter: config.Filter, QueueFilter: config.QueueFilter, Browse: config.Browse, Exclusive: config.Exclusive, Priority: config.Priority,
+		BodyWindowBytes: config.BodyWindowBytes,
+	})
+	s.report()
+	return nil
+}
+
+// detached drops the deliveries, which the broker takes back. A browse cannot go on from where it was.
+func (s *Subscription) detached(cause error) bool {
+	if s.err != nil || s.config.Browse && s.arrivedTag > 0 || s.browsed {
+		return false
+	}
+	s.buffer, s.assembly, s.scheduled = supervision.FIFO[Delivery]{}, frame.Assembly{}, false
+	s.dropDownload(cause)
+	s.loseAcks(cause)
+	tag := s.arrivedTag
+	s.lostTag, s.lostErr = tag, cause
+	s.seenTag, s.takenTag, s.permittedTag, s.reportedTag = tag, tag, tag, tag
+	s.takenBytes, s.reported = 0, frame.Credit{}
+	return true
 }
 
 // Receive ends call with the next [Call.Delivery], acknowledged if the mode is automatic.
@@ -187,7 +212,7 @@ func (s *Subscription) take(d *Delivery) {
 func (s *Subscription) credit() frame.Credit {
 	return frame.Credit{
 		Link:          s.id,
-		LimitMessages: s.takenTag + uint64(cmp.Or(s.config.PrefetchMessages, s.receivers.count)),
+		LimitMessages: s.takenTag - s.lostTag + uint64(cmp.Or(s.config.PrefetchMessages, s.receivers.count)),
 		LimitBytes:    s.takenBytes + s.config.PrefetchBytes,
 		TakenBytes:    s.takenBytes,
 	}
@@ -195,7 +220,7 @@ func (s *Subscription) credit() frame.Credit {
 
 // report has the credit and the due acks written by the next Output.
 func (s *Subscription) report() {
-	if !s.scheduled && s.err == nil && (s.acks.due || s.credit() != s.reported) {
+	if !s.scheduled && s.err == nil && s.attached && (s.acks.due || s.credit() != s.reported) {
 		s.scheduled = true
 		s.conn.reporting.Push(s)
 		s.conn.wake()
@@ -216,7 +241,7 @@ func (s *Subscription) writeReport() {
 	}
 	if credit != s.reported {
 		s.reported, s.reportedTag = credit, s.takenTag
-		s.permittedTag = max(s.permittedTag, credit.LimitMessages)
+		s.permittedTag = max(s.permittedTag, s.lostTag+credit.LimitMessages)
 		c.control = c.writer.Credit(c.control, credit)
 	}
 	if s.acks.due {
@@ -234,13 +259,14 @@ func (c *Conn) deliver() *fault.Error {
 		return fault.New(fault.Protocol, "link %d has yet to finish its last message", s.id)
 	case s.browsed:
 		return fault.New(fault.Protocol, "link %d has ended its browse", s.id)
-	case f.Tag != s.arrivedTag+1 || f.Tag > s.permittedTag:
-		return fault.New(fault.Protocol, "tag %d follows %d, with credit up to %d", f.Tag, s.arrivedTag, s.permittedTag)
+	case f.Tag != s.arrivedTag-s.lostTag+1 || f.Tag > s.permittedTag-s.lostTag:
+		return fault.New(fault.Protocol, "tag %d follows %d, with credit up to %d", f.Tag, s.arrivedTag-s.lostTag, s.permittedTag-s.lostTag)
 	case f.Address != s.arriving.Address || f.Topic != s.arriving.Topic:
 		if s.destination = f.Address; f.Topic {
 			s.destination = "topic://" + f.Address
 		}
 	}
+	c.arriving.Tag += s.lostTag
 	if window := s.config.BodyWindowBytes; window > 0 && opening.BodyBytes > window {
 		s.arriving = c.arriving
 		return s.beginDownload(opening)
@@ -323,9 +349,9 @@ func (s *Subscription) close() {
 }
 
 func (s *Subscription) finishClosing() {
-	s.dropDownload()
+	s.dropDownload(s.err)
 	s.writeAcks()
-	s.writeClose(s.seenTag)
+	s.writeClose(s.seenTag - s.lostTag)
 }
 
 // drop discards the deliveries that nobody could now acknowledge.
@@ -336,18 +362,18 @@ func (s *Subscription) drop() {
 
 func (s *Subscription) ended(cause error) bool {
 	s.drop()
-	s.dropDownload()
+	s.dropDownload(s.err)
 	if cause == nil {
 		s.ledger.answer(s.ledger.issued)
 		return false
 	}
-	return s.acks.anyUnconfirmed || s.ledger.answered < s.ledger.issued
+	return s.acks.anyUnconfirmed || s.ledger.answered < s.ledger.issued || s.acks.undone != nil && !s.conn.ready
 }
 
 // closeResult tells of the failed acks that no call could.
 func (s *Subscription) closeResult() error {
-	if s.config.AutoAckBatch == 0 {
-		return nil
+	if s.config.AutoAckBatch == 0 || s.acks.undone != nil {
+		return s.acks.undone
 	}
 	return s.ledger.result(0, s.ledger.answered)
 }

@@ -29,7 +29,7 @@ func (p *Producer) Upload(m Message, sizeBytes int64) *Upload {
 		}
 	}
 	if m.Body = nil; p.prepare(m, max(sizeBytes, 0), &u.place) {
-		u.place.message.upload = u
+		u.place.message.upload, u.place.message.streamed = u, true
 		p.block(&u.place)
 	}
 	return u
@@ -81,7 +81,7 @@ func (u *Upload) add(data []byte, last bool, call *Call) {
 		m.Body = append(m.Body, data...)
 	}
 	if last {
-		m.upload = nil
+		m.upload, m.whole = nil, m.Body
 	} else if p.pieceBytes(m) == 0 {
 		call.finish(nil)
 	}

@@ -25,7 +25,7 @@ func addURLFlag(cmd *cobra.Command, url *string) {
 }
 
 func connect(ctx context.Context, url string) (*client.Conn, error) {
-	conn, err := client.Dial(ctx, cmp.Or(url, os.Getenv("TROUPE_URL"), defaultURL))
+	conn, err := client.Dial(ctx, cmp.Or(url, os.Getenv("TROUPE_URL"), defaultURL), client.NoReconnect())
 	if errors.Is(err, syscall.ECONNREFUSED) {
 		return nil, fmt.Errorf("%w; start a broker with `troupe serve`, or name one with --url", err)
 	}

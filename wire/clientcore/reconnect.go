@@ -1,0 +1,158 @@
+package clientcore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// Reconnect makes a [Conn] outlast its streams, once the first has been ready.
+type Reconnect struct {
+	// Addresses starts with that of the first stream.
+	Addresses []string
+	// Dial must have the network call [Conn.Accept]. It is called from a timer,
+	// and so without any lock that guards the Conn.
+	Dial func(address string)
+	// Random gives the jitter, and the identities of the client and its producers.
+	Random supervision.Random
+	// The wait before each round of the addresses doubles from First to Longest,
+	// less a random part of up to half. 0 picks the default.
+	First, Longest time.Duration
+	// For is how long after a loss attempts are begun. 0 is for ever.
+	For time.Duration
+}
+
+// The defaults of the back-off.
+const (
+	DefaultFirstBackoff   = 50 * time.Millisecond
+	DefaultLongestBackoff = 5 * time.Second
+)
+
+// An outage lasts from the loss of a stream until the links are open on another.
+type outage struct {
+	cause    error // nil while there is none
+	since    time.Duration
+	attempts int
+	// hopeless counts the attempts in a row that found no broker of this protocol.
+	hopeless int
+}
+
+// retries is a Conn's place in its addresses and its back-off.
+type retries struct {
+	outage
+	address int
+	// untried is what is left of this round.
+	untried int
+	backoff time.Duration
+	readyAt time.Duration
+	timer   supervision.Timer // dials
+}
+
+func (c *Conn) randomID() uint64 {
+	if c.config.Reconnect == nil {
+		return 0
+	}
+	return max(c.config.Reconnect.Random.Uint64(), 1)
+}
+
+// lose is for a stream that ends against the application's will.
+func (c *Conn) lose(cause error) {
+	if !c.started {
+		c.end(cause)
+		return
+	}
+	r, config := &c.retries, c.config.Reconnect
+	err := fmt.Errorf("%w: %w", ErrConnectionLost, cause)
+	switch {
+	case config == nil || c.err != nil || !c.mayHeal(cause):
+		c.end(err)
+	case r.cause != nil && config.For > 0 && c.config.Clock.Elapsed()-r.since >= config.For:
+		c.end(fmt.Errorf("%w; gave up reconnecting after %v: %w", r.cause, config.For, cause))
+	case c.ready:
+		c.suspend(err)
+	default:
+		c.leaveStream()
+		r.address = (r.address + 1) % len(config.Addresses)
+	}
+}
+
+// mayHeal lets one stranger among the addresses pass, as the first dial does.
+func (c *Conn) mayHeal(cause error) bool {
+	r := &c.retries
+	if errors.Is(cause, fault.Protocol) || errors.Is(cause, fault.Version) {
+		r.hopeless++
+		return !c.ready && r.hopeless < len(c.config.Reconnect.Addresses)
+	}
+	r.hopeless = 0
+	return !errors.Is(cause, fault.ClientIDInUse)
+}
+
+// suspend fails what cannot outlast the stream, and keeps the rest for the next.
+func (c *Conn) suspend(err error) {
+	r, now := &c.retries, c.config.Clock.Elapsed()
+	// A stream that did not outlast the wait for it does not start the back-off
+	// afresh, or a broker that drops each at once would be dialled without rest.
+	if r.untried = 0; now-r.readyAt >= r.backoff {
+		r.backoff = 0
+	}
+	c.leaveStream()
+	if r.cause == nil {
+		r.outage = outage{cause: err, since: now}
+		c.announce(Event{Kind: Disconnected, Cause: err})
+	}
+	for l := range c.links.All() {
+		l.detach(err)
+	}
+}
+
+// scheduleDial follows the end of a stream, so that there are never two.
+func (c *Conn) scheduleDial() {
+	r, config := &c.retries, c.config.Reconnect
+	var wait time.Duration
+	if r.untried == 0 {
+		first := cmp.Or(config.First, DefaultFirstBackoff)
+		longest := cmp.Or(config.Longest, max(first, DefaultLongestBackoff))
+		r.untried = len(config.Addresses)
+		r.backoff = max(first, r.backoff+min(r.backoff, longest-r.backoff))
+		wait = r.backoff - time.Duration(config.Random.Uint64()%uint64(r.backoff/2+1))
+	}
+	if config.For > 0 {
+		wait = max(0, min(wait, config.For-(c.config.Clock.Elapsed()-r.since)))
+	}
+	r.untried--
+	r.attempts++
+	address := config.Addresses[r.address]
+	r.timer = c.config.Clock.AfterFunc(wait, func() { config.Dial(address) })
+}
+
+// becomeReady ends a handshake.
+func (c *Conn) becomeReady() {
+	c.ready, c.started = true, true
+	c.retries.readyAt, c.retries.hopeless = c.config.Clock.Elapsed(), 0
+	c.set(&c.heartbeat, c.interval())
+	c.starting.finishAll(nil)
+	c.restore()
+}
+
+// restore opens the links that wait for a stream, and ends the outage once the broker has answered for them all.
+func (c *Conn) restore() {
+	if !c.ready || c.retries.cause == nil || c.restoring > 0 || c.err != nil {
+		return
+	}
+	for l := range c.links.All() {
+		if !l.attached {
+			if l.attach(); !l.gone {
+				l.restoring = true
+				c.restoring++
+			}
+		}
+	}
+	if c.restoring == 0 {
+		c.announce(Event{Kind: Reconnected, Cause: c.retries.cause, Attempts: c.retries.attempts})
+		c.retries.outage = outage{}
+	}
+}
