@@ -167,7 +167,8 @@ func (a *address) startBatch(r *route, durable bool, kept keeping, expected int)
 	a.send()
 	b := &batch{from: a, route: r, durable: durable, kept: kept, messages: make([]*Message, 0, expected)}
 	// Messages that need no record must still not overtake those of their kind that are in the journal.
-	if kept != inMemory || a.synced < a.lastSpill || durable && a.synced < a.appended {
+	// A last value must overtake none, or the one that it replaces could be delivered after it.
+	if kept != inMemory || a.synced < a.lastSpill || (durable || a.info.policy.lastValue) && a.synced < a.appended {
 		a.appended++
 		if b.append = a.appended; kept != journalled && !durable {
 			a.lastSpill = b.append
