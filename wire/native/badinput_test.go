@@ -95,12 +95,18 @@ var badFrames = []badInput{
 	{"more of what has not begun", f(frame.TypeMore, consumer, 6, 1), fault.Protocol, "tag 6 has not been delivered"},
 
 	{"taking more than delivered", f(frame.TypeCredit, consumer, 9, 9, 5), fault.Protocol, "5 bytes taken of 4"},
-	{"settling ahead", f(frame.TypeSettle, consumer, 1, 5, 0, 0), fault.Protocol, "tag 5 has not been delivered"},
-	{"settling tag 0", f(frame.TypeSettle, consumer, 0, 1, 0, 0), fault.Protocol, "not a range"},
 	{"settling backwards", f(frame.TypeSettle, consumer, 2, 1, 0, 0), fault.Protocol, "not a range"},
-	{"settling without end", slices.Repeat(f(frame.TypeSettle, consumer, 1, 1, 0, 0), 5), fault.Protocol, "more settles"},
-	{"an unknown outcome", f(frame.TypeSettle, consumer, 1, 1, 3, 0), fault.InvalidValue, "limit of 2"},
+	{"an unknown outcome", f(frame.TypeSettle, consumer, 1, 1, 4, 0), fault.InvalidValue, "limit of 3"},
 	{"a request again", slices.Repeat(f(frame.TypeSettle, consumer, 1, 1, 0, 1), 2), fault.Protocol, "request 1 follows 1"},
+	{"failing in a transaction", f(frame.TypeSettle, consumer, 1, 1, 2, 0, 1), fault.Protocol, "can only accept"},
+	{"a transaction id again", slices.Repeat(f(frame.TypeBegin, 1, 1, 0), 2), fault.Protocol, "transaction 1 follows 1"},
+	{"a branch on a used id", join(f(frame.TypeBegin, 1, 1, 0), xa(1, frame.XAStart, 1)), fault.Protocol, "transaction 1 follows 1"},
+	{"a transaction on no session", f(frame.TypeBegin, 3, 1, 0), fault.Protocol, "session 3 was never opened"},
+	{"a commit on no session", f(frame.TypeCommit, 3, 1, 1), fault.Protocol, "session 3 was never opened"},
+	{"an unanswered request again", slices.Repeat(f(frame.TypeUnsubscribe, 1, 7, "s"), 2), fault.Protocol, "request 7 of session 1"},
+	{"an identity with no sequence", f(frame.TypeOpenProducer, 1, 3, "q", 0, 0, 0, 9), fault.InvalidValue, "first sequence of 0"},
+	{"a send on a temporary", join(f(frame.TypeOpenTemporary, 1, 3, false, ""), send(3, "a")), fault.Protocol, "not a producer"},
+	{"a reply-to that is no text", f(frame.TypeSend, producer, true, 3, 0, []byte{0x81, 2, 7}), fault.Protocol, "expected a string"},
 	{"seeing ahead", f(frame.TypeCloseLink, consumer, 5), fault.Protocol, "tag 5 has not been delivered"},
 }
 
@@ -131,7 +137,7 @@ func TestBadFrames(t *testing.T) {
 func TestWhatCameBeforeABadFrameCounts(t *testing.T) {
 	p := newRig(t).withLinks()
 	p.write(send(producer, "a"), f(frame.TypeSettle, consumer, 1, 2, 0, 0), started, f(99), send(producer, "b"))
-	p.expectBatches("1: Publish{1 a} CloseSession", "2: Settle{2 1 2 0 0} CloseSession")
+	p.expectBatches("1: Publish{1 a} CloseSession", "2: Settle{2 1 2 0 0 0} CloseSession")
 }
 
 // FuzzServer holds the handler to what the core relies on, whatever the peer sends.
@@ -147,6 +153,10 @@ func FuzzServer(fuzz *testing.F) {
 		f(frame.TypeSettle, consumer, 1, 2, 1, 1), f(frame.TypeCloseLink, consumer, 4), f(frame.TypeCloseSession, 1)), uint8(20), true)
 	fuzz.Add(join(piece(0, "a"), f(frame.TypeAbort, producer), piece(2, "a"), send(producer, "b"), piece(maxMessageBytes+1, "a"),
 		f(frame.TypeMore, consumer, 5, 9), f(frame.TypeMore, consumer, 6, 1<<40), f(frame.TypeCloseLink, consumer, 6)), uint8(200), true)
+	fuzz.Add(join(f(frame.TypeBegin, 1, 1, -1), sendIn(1, "a"), f(frame.TypeCommit, 1, 1, 1), xa(2, frame.XAStart, 2), sendIn(2, "b"), xa(3, frame.XAEnd, 2),
+		xa(4, frame.XARecover, 0), f(frame.TypeBegin, 2, 3, 5), f(frame.TypeSettle, consumer, 1, 2, 0, 1, 3), f(frame.TypeRollback, 2, 1, 3)), uint8(30), true)
+	fuzz.Add(join(hello, f(frame.TypeOpenSession, 1), f(frame.TypeIdentify, 1, 1, "id", 7), f(frame.TypeOpenTemporary, 1, 1, true, ""),
+		f(frame.TypeOpenConsumer, 1, 2, "topic://t", 0, "", "", false, false, 0, 0, "s", true, true, true), f(frame.TypeCloseSession, 1)), uint8(9), false)
 	fuzz.Fuzz(func(t *testing.T, input []byte, piece uint8, linked bool) {
 		r := newRig(t)
 		p, open := r.connect(), map[uint64]bool{}

@@ -49,6 +49,11 @@ type conn struct {
 	links    frame.Table[link]
 	staged   []*session // with commands yet to be posted
 
+	transactions frame.Table[transaction]
+	// requests counts those whose answers have yet to be encoded, and recovers some of them.
+	requests, recovers int
+	listings           supervision.FIFO[listing]
+
 	// replies is every encoded frame but deliveries, and goes out ahead of them.
 	replies    []byte
 	confirming []*link // whose totals have changed since they were written
@@ -82,7 +87,7 @@ func (c *conn) Output(scratch []byte, room int) (data []byte, last bool) {
 	c.takeEvents()
 	if room > 0 {
 		c.writeConfirms()
-		data = c.writeDeliveries(c.writeReplies(scratch, room), room)
+		data = c.writeDeliveries(c.writeListings(c.writeReplies(scratch, room), room), room)
 		c.postStaged()
 	}
 	return data, c.phase == ending && len(c.replies) == 0
@@ -198,6 +203,7 @@ func (c *conn) release(err *fault.Error) {
 		c.abandon(s, err)
 	}
 	c.sessions, c.links, c.splitter = frame.Table[session]{}, frame.Table[link]{}, frame.Splitter{}
+	c.transactions, c.listings = frame.Table[transaction]{}, supervision.FIFO[listing]{}
 	c.staged, c.confirming, c.delivering = nil, nil, supervision.FIFO[*session]{}
 }
 
@@ -208,6 +214,9 @@ func (c *conn) abandon(s *session, err *fault.Error) {
 			c.server.config.Logger.Error("closing a session panicked", "remote", c.stream.Remote(), "panic", cause)
 		}
 	}()
+	if s.identifying {
+		s.dropWithheld()
+	}
 	s.close(err)
 	s.post()
 }

@@ -28,13 +28,13 @@ func TestOneInputMakesOneMergedBatchASession(t *testing.T) {
 		f(frame.TypeWant, producer, 0, 1), f(frame.TypeWant, producer, 0, 2), send(producer, "a"),
 		f(frame.TypeSettle, consumer, 1, 1, 0, 1), f(frame.TypeCredit, consumer, 10, 100, 1), send(producer, "b"),
 		f(frame.TypeSettle, consumer, 2, 3, 0, 2), f(frame.TypeCredit, consumer, 11, 101, 3), send(producer, "c"))
-	p.expectBatches("1: Want{1 0 2} Publish{1 a b c}", "2: Settle{2 1 3 0 2} Credit{2 11 101 3 4}")
+	p.expectBatches("1: Want{1 0 2} Publish{1 a b c}", "2: Settle{2 1 3 0 2 0} Credit{2 11 101 3 4}")
 }
 
 func TestAReleaseKeepsItsPlaceAmongCredits(t *testing.T) {
 	p := newRig(t).withLinks()
 	p.write(f(frame.TypeCredit, consumer, 3, 9, 0), f(frame.TypeSettle, consumer, 4, 4, 1, 0), f(frame.TypeCredit, consumer, 5, 9, 0))
-	p.expectBatches("2: Credit{2 3 9 0 4} Settle{2 4 4 1 0} Credit{2 5 9 0 4}")
+	p.expectBatches("2: Credit{2 3 9 0 4} Settle{2 4 4 1 0 0} Credit{2 5 9 0 4}")
 }
 
 func TestAMessageIsStoredAsItCame(t *testing.T) {

@@ -22,7 +22,8 @@ type consumer struct {
 	writtenTag   uint64
 	writtenBytes int64
 
-	settles, lastRequest uint64
+	unsettled   frame.TagSet
+	lastRequest uint64
 	// asked is the peer's latest credit. The core may have been given less.
 	asked frame.Credit
 }
@@ -105,24 +106,45 @@ func (c *conn) settle() *fault.Error {
 	f, err := c.reader.Settle()
 	l, err := c.linkFor(f.Link, consumerRole, err)
 	if l == nil {
+		c.miss(f.Tx, 1)
 		return err
 	}
 	k := l.consumer
 	switch {
-	case f.First == 0 || f.First > f.Last:
-		return fault.New(fault.Protocol, "%d to %d is not a range of tags, which start at 1", f.First, f.Last)
-	case f.Last > k.writtenTag:
-		return notDelivered(f.Last, k.writtenTag)
-	case k.settles >= k.writtenTag:
-		return fault.New(fault.Protocol, "more settles than the %d deliveries; each must settle a new one", k.writtenTag)
+	case f.First > f.Last:
+		return fault.New(fault.Protocol, "%d to %d is not a range of tags", f.First, f.Last)
+	case f.Tx != 0 && f.Outcome != frame.Accepted:
+		return fault.New(fault.Protocol, "outcome %d in a transaction, which can only accept", f.Outcome)
 	case f.Request != 0 && f.Request <= k.lastRequest:
 		return idMustGrow("request", f.Request, k.lastRequest)
 	}
-	k.settles++
 	k.lastRequest = max(k.lastRequest, f.Request)
+	if err := c.checkHeld(l, f); err != nil {
+		c.refused(actors.Refused{Link: l.id, Number: f.Request, Err: err})
+		return nil
+	}
+	k.unsettled.Remove(f.First, f.Last)
 	c.stage(l.session).addSettle(l, actors.Settle{
-		Link: l.id, First: f.First, Last: f.Last, Outcome: actors.Outcome(f.Outcome), Request: f.Request,
+		Link: l.id, First: f.First, Last: f.Last, Outcome: actors.Outcome(f.Outcome), Request: f.Request, Tx: actors.TxID(f.Tx),
 	})
+	return nil
+}
+
+// checkHeld lets through only a settle that uses up a delivery, which bounds what the core is sent.
+func (c *conn) checkHeld(l *link, f frame.Settle) *fault.Error {
+	switch k := l.consumer; {
+	case f.First == 0 || f.Last > k.writtenTag:
+		return fault.New(fault.NotHeld, "tags %d to %d, when 1 to %d have been delivered", f.First, f.Last, k.writtenTag)
+	case k.unsettled.Lowest(f.First, f.Last) == 0:
+		return fault.New(fault.NotHeld, "tags %d to %d are settled already", f.First, f.Last)
+	case f.Tx == 0:
+		return nil
+	case !k.unsettled.Covers(f.First, f.Last):
+		return fault.New(fault.NotHeld, "some of tags %d to %d are settled already", f.First, f.Last)
+	}
+	if t := c.transactions.Get(f.Tx); t == nil || t.session != l.session {
+		return unknownTransaction(f.Tx)
+	}
 	return nil
 }
 
@@ -194,6 +216,7 @@ func (c *conn) writePending(out []byte, l *link) []byte {
 	}
 	k.rest, k.long = frame.Content{}, nil // Even empty, the slices would pin the message.
 	k.writtenTag = run.tag
+	k.unsettled.Add(run.tag)
 	k.writtenBytes += m.SizeBytes()
 	if run.tag, run.items = run.tag+1, run.items[1:]; len(run.items) == 0 {
 		k.pending.Pop()
@@ -206,5 +229,6 @@ func (c *conn) writeDeliver(out []byte, l *link, tag uint64, d *actors.Delivery,
 	return c.writer.Deliver(out, &frame.Deliver{
 		Link: uint64(l.id), Tag: tag, ID: d.ID, Failures: d.Failures,
 		TimeMillis: m.TimeMillis, Address: m.Address, Topic: m.Topic, Durable: m.Durable, Terms: termsOf(m),
+		DeadLetter: deadLetterOf(m),
 	}, content)
 }

@@ -56,7 +56,7 @@ func (c *conn) handle(event any) {
 		}
 	case actors.LinkOpened:
 		if c.mayReply(e.Link) {
-			c.replies = c.writer.LinkOpened(c.replies, frame.LinkOpened{Link: uint64(e.Link)})
+			c.replies = c.writer.LinkOpened(c.replies, frame.LinkOpened{Link: uint64(e.Link), Name: e.Name})
 		}
 	case actors.Refused:
 		if c.mayReply(e.Link) {
@@ -76,6 +76,8 @@ func (c *conn) handle(event any) {
 			c.removeLink(l)
 			c.replies = c.writer.LinkClosed(c.replies, frame.LinkClosed{Link: uint64(e.Link), Err: cmp.Or(l.cause, e.Err)})
 		}
+	case actors.Answer:
+		c.answered(e)
 	case actors.SessionClosed:
 		c.sessionClosed(e)
 	case tick:
@@ -152,6 +154,7 @@ func (c *conn) sessionClosed(e actors.SessionClosed) {
 			c.removeLink(l)
 		}
 	}
+	c.dropRequests(s)
 	c.sessions.Remove(e.Session)
 	c.replies = c.writer.SessionClosed(c.replies, frame.SessionClosed{Session: e.Session, Err: e.Err})
 }

@@ -36,6 +36,15 @@ func send(link int, body string) []byte {
 	return f(frame.TypeSend, link, true, 0, len(body), []byte(body))
 }
 
+func sendIn(tx int, body string) []byte {
+	return f(frame.TypeSend, producer, true, 0, len(body), []byte(body), 4, 0, 0, tx)
+}
+
+// xa is a step in session 1.
+func xa(request int, op frame.XAOp, tx int) []byte {
+	return f(frame.TypeXA, 1, request, int(op), tx, 0, 7, []byte("g"), []byte("b"))
+}
+
 // A rig is a server whose core the test plays.
 type rig struct {
 	tb     testing.TB
@@ -99,6 +108,9 @@ func describe(command actors.Command) string {
 				body += "..."
 			}
 			bodies = append(bodies, body)
+		}
+		if c.Tx != 0 {
+			bodies = append(bodies, fmt.Sprintf("in %d", c.Tx))
 		}
 		return fmt.Sprintf("Publish{%d %s}", c.Link, strings.Join(bodies, " "))
 	case actors.CloseSession:

@@ -2,13 +2,14 @@ package native
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/wire/internal/frame"
 )
 
-// A link has either a producer or a consumer.
+// A link has a producer, a consumer, or for a temporary destination neither.
 type link struct {
 	id       actors.LinkID
 	session  *session
@@ -26,7 +27,7 @@ func (l *link) shut() {
 	l.closing = true
 	if l.producer != nil {
 		l.producer.assembly = frame.Assembly{}
-	} else {
+	} else if l.consumer != nil {
 		l.consumer.dropDeliveries()
 	}
 }
@@ -74,6 +75,18 @@ func (c *conn) dispatch(kind frame.Type, alike int) *fault.Error {
 		return c.abort()
 	case frame.TypeMore:
 		return c.more()
+	case frame.TypeBegin:
+		return c.begin()
+	case frame.TypeCommit, frame.TypeRollback:
+		return c.decide(kind)
+	case frame.TypeXA:
+		return c.xa()
+	case frame.TypeIdentify:
+		return c.identify()
+	case frame.TypeUnsubscribe:
+		return c.unsubscribe()
+	case frame.TypeOpenTemporary:
+		return c.openTemporary()
 	case frame.TypeHello:
 		return c.hello()
 	case frame.TypeHeartbeat:
@@ -172,14 +185,18 @@ func (c *conn) closeSession() *fault.Error {
 		return neverOpened("session", f.Session)
 	}
 	if s := c.sessions.Get(f.Session); s != nil && !s.closing {
-		c.stage(s).close(nil)
-		for l := range c.links.All() {
-			if l.session == s {
-				l.shut()
-			}
-		}
+		c.endSession(s, nil)
 	}
 	return nil
+}
+
+func (c *conn) endSession(s *session, err *fault.Error) {
+	c.stage(s).close(err)
+	for l := range c.links.All() {
+		if l.session == s {
+			l.shut()
+		}
+	}
 }
 
 // newLink returns nil if the link cannot open. Unless it also returns an
@@ -210,6 +227,9 @@ func (c *conn) openProducer() *fault.Error {
 	if err != nil {
 		return err
 	}
+	if f.Identity != 0 && (f.FirstSequence == 0 || f.FirstSequence > math.MaxInt64) {
+		return fault.New(fault.InvalidValue, "a first sequence of %d; it starts at 1, and is below 2^63", f.FirstSequence)
+	}
 	l, err := c.newLink(f.Session, f.Link)
 	if l == nil {
 		return err
@@ -217,6 +237,7 @@ func (c *conn) openProducer() *fault.Error {
 	l.producer = &producer{windowMessages: uint64(min(cmp.Or(f.WindowMessages, defaultWindowMessages), actors.MaxWindowMessages))}
 	c.stage(l.session).add(actors.OpenProducer{
 		Link: l.id, Destination: f.Destination, WindowBytes: min(f.WindowBytes, actors.MaxWindowBytes), MaxRate: f.MaxRate,
+		Identity: f.Identity, FirstSequence: f.FirstSequence,
 	})
 	return nil
 }
@@ -234,8 +255,21 @@ func (c *conn) openConsumer() *fault.Error {
 	c.stage(l.session).add(actors.OpenConsumer{
 		Link: l.id, Source: f.Source, MaxRate: f.MaxRate,
 		Filter: f.Filter, QueueFilter: f.QueueFilter, Browse: f.Browse, Exclusive: f.Exclusive, Priority: f.Priority,
+		Subscription: f.Subscription, Durable: f.Durable, Shared: f.Shared, NoLocal: f.NoLocal,
 	})
 	return nil
+}
+
+func (c *conn) openTemporary() *fault.Error {
+	f, err := c.reader.OpenTemporary()
+	if err != nil {
+		return err
+	}
+	l, err := c.newLink(f.Session, f.Link)
+	if l != nil {
+		c.stage(l.session).add(actors.OpenTemporary{Link: l.id, Topic: f.Topic, Name: f.Name})
+	}
+	return err
 }
 
 type role uint8

@@ -46,7 +46,18 @@ func newMessage(r *frame.Reader, f frame.Send, head, body []byte) (*actors.Messa
 	if t := f.Terms; t.TTLMillis > 0 || t.DelayMillis > 0 || len(keys.Group) > 0 || len(keys.LastValue) > 0 {
 		m.Rules = &actors.Rules{TTLMillis: t.TTLMillis, DelayMillis: t.DelayMillis, Group: string(keys.Group), LastValueKey: string(keys.LastValue)}
 	}
+	if len(keys.Duplicate) > 0 {
+		m.Duplicate = actors.KeyOf(keys.Duplicate)
+	}
 	return m, nil
+}
+
+func deadLetterOf(m *actors.Message) *frame.DeadLetter {
+	d := m.DeadLetter
+	if d == nil {
+		return nil
+	}
+	return &frame.DeadLetter{Queue: d.Queue, Reason: uint8(d.Reason), TimeMillis: d.TimeMillis, Failures: d.Failures}
 }
 
 func termsOf(m *actors.Message) frame.Terms {

@@ -66,6 +66,7 @@ func (c *conn) send(alike int) *fault.Error {
 	if err == nil {
 		err = frame.CheckSize(opening.SizeBytes(), c.server.config.MaxMessageBytes)
 	}
+	c.miss(f.Tx, 1)
 	l, err := c.linkFor(f.Link, producerRole, err)
 	if l == nil {
 		return err
@@ -124,14 +125,18 @@ func (c *conn) advance(l *link, likelyMore int) *fault.Error {
 	}
 	head, body := p.assembly.Take()
 	if p.isPiece {
-		c.stage(l.session).addMessage(l, &actors.Message{Body: body, Piece: true}, 0)
+		c.stage(l.session).addMessage(l, &actors.Message{Body: body, Piece: true}, 0, 0)
 		return nil
 	}
 	m, err := newMessage(&c.reader, p.arriving, head, body)
 	if err != nil {
 		return err
 	}
-	c.stage(l.session).addMessage(l, m, likelyMore)
+	if p.arriving.Tx != 0 {
+		likelyMore = 0 // Other transactions' frames are as likely to follow.
+		c.miss(p.arriving.Tx, -1)
+	}
+	c.stage(l.session).addMessage(l, m, actors.TxID(p.arriving.Tx), likelyMore)
 	return nil
 }
 

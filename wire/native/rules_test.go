@@ -30,7 +30,7 @@ func TestRulesComeFromTheFrameAndTheHead(t *testing.T) {
 		{sendWith(map[string]any{"k": "v", actors.GroupProperty: 7, actors.LastValueProperty: ""}), 0, nil},
 		{sendWith(map[string]any{}, 0), -actors.DefaultPriority, nil},
 		{sendWith(map[string]any{}, actors.MaxPriority, 5), 5, &actors.Rules{TTLMillis: 5}},
-		{sendWith(map[string]any{}, 4, 0, int64(actors.MaxDelayMillis), "a later field"), 0, &actors.Rules{DelayMillis: actors.MaxDelayMillis}},
+		{sendWith(map[string]any{}, 4, 0, int64(actors.MaxDelayMillis), 0, "a later field"), 0, &actors.Rules{DelayMillis: actors.MaxDelayMillis}},
 		{sendWith(map[string]any{actors.GroupProperty: "g"}), 0, &actors.Rules{Group: "g"}},
 		{sendWith(map[string]any{actors.LastValueProperty: longest}), 0, &actors.Rules{LastValueKey: longest}},
 	} {
@@ -46,7 +46,7 @@ func TestRulesComeFromTheFrameAndTheHead(t *testing.T) {
 func TestABrowseEndsAfterItsDeliveries(t *testing.T) {
 	p := newRig(t).withLinks()
 	p.write(f(frame.TypeOpenConsumer, 2, 3, "a::q", 0, "x", "y", true, false, -7))
-	p.expectBatches("2: OpenConsumer{3 a::q 0 x y true false -7}")
+	p.expectBatches("2: OpenConsumer{3 a::q 0 x y true false -7  false false false}")
 	d := deliveries(3, 1, frame.ChunkBytes+1)
 	d.Items[0].Message.Urgency, d.Items[0].Message.Rules = -1, &actors.Rules{TTLMillis: 20, DelayMillis: 10}
 	p.post(d, actors.BrowseEnded{Link: 3})

@@ -65,6 +65,10 @@ var (
 	_ = [1]struct{}{}[frame.OverheadBytes-actors.OverheadBytes]
 	_ = [1]struct{}{}[actors.Outcome(frame.Released)-actors.Released]
 	_ = [1]struct{}{}[actors.Outcome(frame.Failed)-actors.Failed]
+	_ = [1]struct{}{}[actors.Outcome(frame.Rejected)-actors.Rejected]
+	_ = [1]struct{}{}[actors.XAOp(frame.XAForget)-actors.XAForget]
+	_ = [1]struct{}{}[frame.MaxXidBytes-actors.MaxXidBytes]
+	_ = [1]struct{}{}[frame.MaxTransactions-actors.MaxSessionTransactions]
 )
 
 // A Server serves the native protocol on any number of streams.

@@ -12,6 +12,11 @@ type session struct {
 	number  uint64
 	core    supervision.Recipient
 	closing bool
+	// used is set by its first command.
+	used bool
+	// identifying withholds the batch until the core has answered an Identify.
+	identifying bool
+	requests    map[uint64]request
 
 	staged bool // in conn.staged
 	batch  actors.Commands
@@ -51,7 +56,16 @@ func emptied[T any](list []T) []T {
 	return list[:0]
 }
 
+// dropWithheld is for a session that will never have its identity. With no credit and no deliveries, it has no run under way.
+func (s *session) dropWithheld() {
+	s.addHolding()
+	s.batch, s.identifying, s.closing = nil, false, false
+}
+
 func (s *session) post() {
+	if s.identifying {
+		return
+	}
 	s.endRun()
 	s.addHolding()
 	if batch := s.batch; len(batch) > 0 {
@@ -62,7 +76,7 @@ func (s *session) post() {
 
 func (s *session) add(command actors.Command) {
 	s.endRun()
-	s.batch = append(s.batch, command)
+	s.batch, s.used = append(s.batch, command), true
 }
 
 func (s *session) endRun() {
@@ -75,11 +89,11 @@ func (s *session) endRun() {
 }
 
 // addMessage is told how many messages are likely to follow in this run.
-func (s *session) addMessage(l *link, m *actors.Message, likely int) {
+func (s *session) addMessage(l *link, m *actors.Message, tx actors.TxID, likely int) {
 	s.addHeld(l)
-	if s.publish.Link != l.id {
+	if s.publish.Link != l.id || s.publish.Tx != tx {
 		s.endRun()
-		s.publish = actors.Publish{Link: l.id, Messages: make([]*actors.Message, 0, 1+likely)}
+		s.publish = actors.Publish{Link: l.id, Messages: make([]*actors.Message, 0, 1+likely), Tx: tx}
 	}
 	s.publish.Messages = append(s.publish.Messages, m)
 }
@@ -90,7 +104,7 @@ func (s *session) addSettle(l *link, settle actors.Settle) {
 		// This puts messages back, so the credit in force decides who gets them.
 		s.addHeld(l)
 		s.add(settle)
-	case s.accept.Link == l.id && s.accept.Last+1 == settle.First:
+	case s.accept.Link == l.id && s.accept.Last+1 == settle.First && s.accept.Tx == settle.Tx:
 		s.accept.Last, s.accept.Request = settle.Last, max(s.accept.Request, settle.Request)
 	default:
 		s.endRun()

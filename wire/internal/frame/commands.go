@@ -40,17 +40,45 @@ type OpenProducer struct {
 	WindowMessages int64
 	WindowBytes    int64
 	MaxRate        float64
+	// If both are 0, the frame leaves these out.
+	Identity, FirstSequence uint64
 }
 
 // OpenProducer appends the frame.
 func (w *Writer) OpenProducer(dst []byte, f OpenProducer) []byte {
-	return w.begin(dst, TypeOpenProducer, 6).number(f.Session).number(f.Link).string(f.Destination).
-		size(f.WindowMessages).size(f.WindowBytes).rate(f.MaxRate).end()
+	fields := 6
+	if f.Identity != 0 || f.FirstSequence != 0 {
+		fields += 2
+	}
+	w.begin(dst, TypeOpenProducer, fields).number(f.Session).number(f.Link).string(f.Destination).
+		size(f.WindowMessages).size(f.WindowBytes).rate(f.MaxRate)
+	if fields > 6 {
+		w.number(f.Identity).number(f.FirstSequence)
+	}
+	return w.end()
 }
 
 // OpenProducer reads the frame.
 func (r *Reader) OpenProducer() (OpenProducer, *fault.Error) {
-	return OpenProducer{r.number(), r.number(), r.string(), r.size(), r.size(), r.rate()}, r.End()
+	return OpenProducer{r.number(), r.number(), r.string(), r.size(), r.size(), r.rate(), optional(r, r.number), optional(r, r.number)}, r.End()
+}
+
+// OpenTemporary opens a link for whose life a queue or topic exists.
+type OpenTemporary struct {
+	Session, Link uint64
+	Topic         bool
+	// Name is empty for a new one.
+	Name string
+}
+
+// OpenTemporary appends the frame.
+func (w *Writer) OpenTemporary(dst []byte, f OpenTemporary) []byte {
+	return w.begin(dst, TypeOpenTemporary, 4).number(f.Session).number(f.Link).flag(f.Topic).string(f.Name).end()
+}
+
+// OpenTemporary reads the frame.
+func (r *Reader) OpenTemporary() (OpenTemporary, *fault.Error) {
+	return OpenTemporary{r.number(), r.number(), r.flag(), r.string()}, r.End()
 }
 
 // Want gives up a producer's unused credit and asks for more.
@@ -83,6 +111,10 @@ type OpenConsumer struct {
 	Priority            int32
 	// BodyWindowBytes, unless 0, is how much of each body is sent before a [More].
 	BodyWindowBytes int64
+
+	// Without any of these, the frame leaves them out.
+	Subscription             string
+	Durable, Shared, NoLocal bool
 }
 
 // OpenConsumer appends the frame.
@@ -90,8 +122,16 @@ func (w *Writer) OpenConsumer(dst []byte, f OpenConsumer) []byte {
 	if f == (OpenConsumer{Session: f.Session, Link: f.Link, Source: f.Source, MaxRate: f.MaxRate}) {
 		return w.begin(dst, TypeOpenConsumer, 4).number(f.Session).number(f.Link).string(f.Source).rate(f.MaxRate).end()
 	}
-	return w.begin(dst, TypeOpenConsumer, 10).number(f.Session).number(f.Link).string(f.Source).rate(f.MaxRate).
-		string(f.Filter).string(f.QueueFilter).flag(f.Browse).flag(f.Exclusive).size(int64(f.Priority)).size(f.BodyWindowBytes).end()
+	fields := 10
+	if f.Subscription != "" || f.Durable || f.Shared || f.NoLocal {
+		fields += 4
+	}
+	w.begin(dst, TypeOpenConsumer, fields).number(f.Session).number(f.Link).string(f.Source).rate(f.MaxRate).
+		string(f.Filter).string(f.QueueFilter).flag(f.Browse).flag(f.Exclusive).size(int64(f.Priority)).size(f.BodyWindowBytes)
+	if fields > 10 {
+		w.string(f.Subscription).flag(f.Durable).flag(f.Shared).flag(f.NoLocal)
+	}
+	return w.end()
 }
 
 // OpenConsumer reads the frame.
@@ -99,7 +139,8 @@ func (r *Reader) OpenConsumer() (OpenConsumer, *fault.Error) {
 	f := OpenConsumer{Session: r.number(), Link: r.number(), Source: r.string(), MaxRate: r.rate()}
 	f.Filter, f.QueueFilter = optional(r, r.string), optional(r, r.string)
 	f.Browse, f.Exclusive, f.Priority = optional(r, r.flag), optional(r, r.flag), optional(r, r.int32)
-	f.BodyWindowBytes = optional(r, r.size)
+	f.BodyWindowBytes, f.Subscription = optional(r, r.size), optional(r, r.string)
+	f.Durable, f.Shared, f.NoLocal = optional(r, r.flag), optional(r, r.flag), optional(r, r.flag)
 	return f, r.End()
 }
 
@@ -129,10 +170,11 @@ const (
 	Accepted Outcome = iota
 	Released
 	Failed
+	Rejected
 )
 
 func (w *Writer) outcome(o Outcome) *Writer { return w.number(uint64(o)) }
-func (r *Reader) outcome() Outcome          { return Outcome(r.field().uint(uint64(Failed))) }
+func (r *Reader) outcome() Outcome          { return Outcome(r.field().uint(uint64(Rejected))) }
 
 // Settle applies an outcome to a range of tags.
 type Settle struct {
@@ -141,17 +183,26 @@ type Settle struct {
 	Last    uint64
 	Outcome Outcome
 	Request uint64
+	// Tx, which is left out if it is 0, is the transaction.
+	Tx uint64
 }
 
 // Settle appends the frame.
 func (w *Writer) Settle(dst []byte, f Settle) []byte {
-	return w.begin(dst, TypeSettle, 5).number(f.Link).number(f.First).number(f.Last).
-		outcome(f.Outcome).number(f.Request).end()
+	fields := 5
+	if f.Tx != 0 {
+		fields++
+	}
+	w.begin(dst, TypeSettle, fields).number(f.Link).number(f.First).number(f.Last).outcome(f.Outcome).number(f.Request)
+	if f.Tx != 0 {
+		w.number(f.Tx)
+	}
+	return w.end()
 }
 
 // Settle reads the frame.
 func (r *Reader) Settle() (Settle, *fault.Error) {
-	return Settle{r.number(), r.number(), r.number(), r.outcome(), r.number()}, r.End()
+	return Settle{r.number(), r.number(), r.number(), r.outcome(), r.number(), optional(r, r.number)}, r.End()
 }
 
 // CloseLink closes a link in good order.

@@ -21,16 +21,21 @@ func (r *Reader) SessionClosed() (SessionClosed, *fault.Error) {
 // LinkOpened says that a link's destination exists.
 type LinkOpened struct {
 	Link uint64
+	// Name answers an [OpenTemporary], and is otherwise left out.
+	Name string
 }
 
 // LinkOpened appends the frame.
 func (w *Writer) LinkOpened(dst []byte, f LinkOpened) []byte {
+	if f.Name != "" {
+		return w.begin(dst, TypeLinkOpened, 2).number(f.Link).string(f.Name).end()
+	}
 	return w.begin(dst, TypeLinkOpened, 1).number(f.Link).end()
 }
 
 // LinkOpened reads the frame.
 func (r *Reader) LinkOpened() (LinkOpened, *fault.Error) {
-	return LinkOpened{r.number()}, r.End()
+	return LinkOpened{r.number(), optional(r, r.string)}, r.End()
 }
 
 // LinkClosed ends a link.
@@ -66,7 +71,7 @@ func (r *Reader) Confirmed() (Confirmed, *fault.Error) {
 	return Confirmed{r.number(), r.number(), r.size()}, r.End()
 }
 
-// Refused turns down one message.
+// Refused turns down one of a producer's messages, or a consumer's [Settle], whose Request is then the Number.
 type Refused struct {
 	Link   uint64
 	Number uint64

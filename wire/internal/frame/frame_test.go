@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -26,7 +27,21 @@ func fill[F any](t *rapid.T) (f F) {
 		case float64:
 			value = rapid.Float64Range(0, math.MaxFloat64).Draw(t, "rate")
 		case frame.Outcome:
-			value = frame.Outcome(rapid.IntRange(0, 2).Draw(t, "outcome"))
+			value = frame.Outcome(rapid.IntRange(0, 3).Draw(t, "outcome"))
+		case frame.XAOp:
+			value = frame.XAOp(rapid.Uint8().Draw(t, "step"))
+		case uint8:
+			value = rapid.Uint8().Draw(t, "reason")
+		case fault.Code:
+			value = fault.Code(rapid.Uint16().Draw(t, "code"))
+		case time.Duration:
+			value = time.Duration(rapid.Int64Range(-1, frame.MaxDelayMillis).Draw(t, "timeout")) * time.Millisecond
+		case frame.Xid:
+			value = fill[frame.Xid](t)
+		case *frame.DeadLetter:
+			value = rapid.Ptr(rapid.Custom(fill[frame.DeadLetter]), true).Draw(t, "dead letter")
+		case []frame.Branch:
+			value = append([]frame.Branch(nil), rapid.SliceOfN(rapid.Custom(fill[frame.Branch]), 0, 20).Draw(t, "branches")...)
 		case *fault.Error:
 			value = (*fault.Error)(nil)
 			if code := rapid.Uint16().Draw(t, "code"); code != 0 {
@@ -129,6 +144,13 @@ func TestFramesSurviveARoundTrip(t *testing.T) {
 	roundTrip(t, frame.TypeAbort, w.Abort, r.Abort)
 	roundTrip(t, frame.TypeMore, w.More, r.More)
 	roundTrip(t, frame.TypeHeld, w.Held, r.Held)
+	roundTrip(t, frame.TypeIdentify, w.Identify, r.Identify)
+	roundTrip(t, frame.TypeBegin, w.BeginTx, r.BeginTx)
+	roundTrip(t, frame.TypeCommit, func(w w, dst []byte, f frame.Decision) []byte { return w.Decision(dst, frame.TypeCommit, f) }, r.Decision)
+	roundTrip(t, frame.TypeXA, w.XA, r.XA)
+	roundTrip(t, frame.TypeUnsubscribe, w.Unsubscribe, r.Unsubscribe)
+	roundTrip(t, frame.TypeOpenTemporary, w.OpenTemporary, r.OpenTemporary)
+	roundTrip(t, frame.TypeAnswer, w.Answer, r.Answer)
 }
 
 func someBytes(t *rapid.T) []byte {
@@ -153,7 +175,7 @@ func TestMessagesSurviveChunking(t *testing.T) {
 		frames := split(t, data)
 		var got frame.Deliver
 		opening, err := begin(t, frames[0], frame.TypeDeliver).Deliver(&got)
-		if err != nil || got != want {
+		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v, %v; want %+v", got, err, want)
 		}
 		assembly := frame.Assemble(opening, rapid.SampledFrom([]int64{0, math.MaxInt64}).Draw(t, "trust"))

@@ -17,8 +17,10 @@ import (
 
 // A head is a map whose keys are small integers, or no bytes at all.
 const (
-	keyProperties = 1
-	maxHeadKey    = 63
+	keyProperties    = 1
+	keyReplyTo       = 2
+	keyCorrelationID = 3
+	maxHeadKey       = 63
 )
 
 const (
@@ -28,34 +30,92 @@ const (
 	tooManyProperties = "%d properties, limit %d; move some into the body"
 	nameNotUTF8       = "the property name %.64q is not UTF-8"
 	valueNotUTF8      = "property %.64q is a string that is not UTF-8; send it as bytes"
+	labelNotUTF8      = "a reply-to or correlation id is not UTF-8"
 	propertyTypes     = "use nil, a boolean, an integer, a float, a string, bytes or a time"
 )
 
+// Labels are what a head has besides its map of properties. Empty is none.
+type Labels struct {
+	ReplyTo, CorrelationID string
+	// DuplicateID travels as the property [DuplicateProperty], in place of any in the map.
+	DuplicateID string
+}
+
 // Head appends the head of a message that has these properties, sorted by name.
 func (w *Writer) Head(dst []byte, properties map[string]any) ([]byte, *fault.Error) {
-	if len(properties) == 0 {
+	return w.LabelledHead(dst, properties, Labels{})
+}
+
+// LabelledHead is [Writer.Head] for a message that may have labels.
+func (w *Writer) LabelledHead(dst []byte, properties map[string]any, l Labels) ([]byte, *fault.Error) {
+	hasProperties := len(properties) > 0 || l.DuplicateID != ""
+	keys := count(hasProperties) + count(l.ReplyTo != "") + count(l.CorrelationID != "")
+	if keys == 0 {
 		return dst, nil
 	}
-	if len(properties) > MaxProperties {
-		return dst, fault.New(fault.TooLarge, tooManyProperties, len(properties), MaxProperties)
+	if !utf8.ValidString(l.ReplyTo) || !utf8.ValidString(l.CorrelationID) {
+		return dst, fault.New(fault.InvalidValue, labelNotUTF8)
 	}
 	w.attach(dst)
 	defer w.detach()
-	must(w.lib.EncodeMapLen(1))
-	w.number(keyProperties)
-	must(w.lib.EncodeMapLen(len(properties)))
+	must(w.lib.EncodeMapLen(keys))
+	if hasProperties {
+		if err := w.properties(properties, l.DuplicateID); err != nil {
+			return dst, err
+		}
+	}
+	if l.ReplyTo != "" {
+		w.number(keyReplyTo).string(l.ReplyTo)
+	}
+	if l.CorrelationID != "" {
+		w.number(keyCorrelationID).string(l.CorrelationID)
+	}
+	if err := w.checkHeadSize(); err != nil {
+		return dst, err
+	}
+	return w.sink.data, nil
+}
+
+func count(present bool) int {
+	if present {
+		return 1
+	}
+	return 0
+}
+
+func (w *Writer) checkHeadSize() *fault.Error {
+	if size := len(w.sink.data) - w.start; size > MaxHeadBytes {
+		return fault.New(fault.TooLarge, headTooLarge, size, MaxHeadBytes)
+	}
+	return nil
+}
+
+func (w *Writer) properties(properties map[string]any, duplicateID string) *fault.Error {
 	var few [16]string
 	names := slices.AppendSeq(few[:0], maps.Keys(properties)) // Any order: sorted next.
 	slices.Sort(names)
+	if duplicateID != "" {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == DuplicateProperty })
+	}
+	total := len(names) + count(duplicateID != "")
+	if total > MaxProperties {
+		return fault.New(fault.TooLarge, tooManyProperties, total, MaxProperties)
+	}
+	w.number(keyProperties)
+	must(w.lib.EncodeMapLen(total))
 	for _, name := range names {
-		if err := w.property(name, properties[name]); err != nil {
-			return dst, err
-		}
-		if size := len(w.sink.data) - len(dst); size > MaxHeadBytes {
-			return dst, fault.New(fault.TooLarge, headTooLarge, size, MaxHeadBytes)
+		if err := cmp.Or(w.property(name, properties[name]), w.checkHeadSize()); err != nil {
+			return err
 		}
 	}
-	return w.sink.data, nil
+	switch {
+	case duplicateID == "":
+	case utf8.ValidString(duplicateID):
+		w.string(DuplicateProperty).string(duplicateID)
+	default:
+		w.string(DuplicateProperty).binary([]byte(duplicateID), nil)
+	}
+	return nil
 }
 
 // property writes numbers at their full width, which is how they keep their type.
@@ -125,6 +185,30 @@ func (r *Reader) Properties(head []byte) (map[string]any, *fault.Error) {
 	return r.head(head, true, new(Keys))
 }
 
+// LabelledProperties is [Reader.Properties] that also returns the labels.
+func (r *Reader) LabelledProperties(head []byte) (map[string]any, Labels, *fault.Error) {
+	if len(head) == 0 {
+		return nil, Labels{}, nil
+	}
+	var keys Keys
+	properties, err := r.head(head, true, &keys)
+	labels := Labels{ReplyTo: string(keys.ReplyTo), CorrelationID: string(keys.CorrelationID)}
+	if id, ok := properties[DuplicateProperty].(string); ok {
+		labels.DuplicateID = id
+	} else {
+		labels.DuplicateID = string(keys.Duplicate)
+	}
+	return properties, labels, err
+}
+
+func (d *decoder) label() []byte {
+	text := d.text()
+	if !utf8.Valid(text) {
+		d.fail(fault.InvalidValue, labelNotUTF8)
+	}
+	return text
+}
+
 func (d *decoder) head(head []byte, keep bool, keys *Keys) (map[string]any, *fault.Error) {
 	if len(head) == 0 {
 		return nil, nil
@@ -138,9 +222,14 @@ func (d *decoder) head(head []byte, keep bool, keys *Keys) (map[string]any, *fau
 			d.fail(fault.Protocol, "key %d appears twice", key)
 		}
 		seen |= 1 << key
-		if key == keyProperties {
+		switch key {
+		case keyProperties:
 			properties = d.properties(keep, keys)
-		} else {
+		case keyReplyTo:
+			keys.ReplyTo = d.label()
+		case keyCorrelationID:
+			keys.CorrelationID = d.label()
+		default:
 			d.skip(1)
 		}
 	}
@@ -172,7 +261,8 @@ func (d *decoder) properties(keep bool, keys *Keys) (properties map[string]any) 
 	return properties
 }
 
-// property checks a value, and returns it only if it is to be kept. It returns a string's bytes in any case.
+// property checks a value, and returns it only if it is to be kept. It returns
+// the bytes of a string, or of a duplicate id, in any case.
 func (d *decoder) property(name []byte, keep bool) (value any, text []byte) {
 	switch c := d.peek(); {
 	case msgpcode.IsString(c):
@@ -180,6 +270,10 @@ func (d *decoder) property(name []byte, keep bool) (value any, text []byte) {
 			d.fail(fault.InvalidValue, valueNotUTF8, name)
 		} else if keep {
 			value = string(text)
+		}
+	case msgpcode.IsBin(c) && string(name) == DuplicateProperty:
+		if text = d.binary(); keep {
+			value = bytes.Clone(text)
 		}
 	case msgpcode.IsExt(c):
 		if t := d.timestamp(name); keep {

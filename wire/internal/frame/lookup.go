@@ -8,6 +8,9 @@ import (
 	"github.com/troupemq/troupe/actors/filter"
 )
 
+// correlationName is how a filter names the correlation id, and so no property.
+const correlationName = "JMSCorrelationID"
+
 // Property finds one property in a head that has been checked. On any other
 // bytes its result is meaningless, but it is still safe.
 //
@@ -15,10 +18,17 @@ import (
 // library, whose decoder cannot stay on the stack.
 func Property(head []byte, name string) filter.Value {
 	s := scanner(head)
+	wanted := uint64(keyProperties)
+	if name == correlationName {
+		wanted = keyCorrelationID
+	}
 	for range s.next().items / 2 {
-		if s.next().bits() != keyProperties {
+		if s.next().bits() != wanted {
 			s.skip()
 			continue
+		}
+		if wanted == keyCorrelationID {
+			return s.next().value()
 		}
 		last := token{code: msgpcode.Nil} // If a name repeats, the last counts.
 		for range s.next().items / 2 {

@@ -76,17 +76,22 @@ type Send struct {
 	Link    uint64
 	Durable bool
 	Terms   Terms
+	// Tx, which is left out if it is 0, is the transaction.
+	Tx uint64
 }
 
 // Send appends the frame, and takes from content what fits.
 func (w *Writer) Send(dst []byte, f Send, content *Content) []byte {
+	if f.Tx != 0 {
+		return w.begin(dst, TypeSend, 9).number(f.Link).flag(f.Durable).opening(content).allTerms(f.Terms).number(f.Tx).end()
+	}
 	return w.begin(dst, TypeSend, 5+f.Terms.fields()).number(f.Link).flag(f.Durable).opening(content).terms(f.Terms).end()
 }
 
 // Send reads the frame.
 func (r *Reader) Send() (Send, Opening, *fault.Error) {
 	link, durable, opening := r.number(), r.flag(), r.opening()
-	return Send{link, durable, r.terms()}, opening, r.End()
+	return Send{link, durable, r.terms(), optional(r, r.number)}, opening, r.End()
 }
 
 // Deliver starts a message for a consumer.
@@ -97,12 +102,30 @@ type Deliver struct {
 	Address        string
 	Topic, Durable bool
 	Terms          Terms
+	// DeadLetter is nil, and left out, unless the broker has moved the message.
+	DeadLetter *DeadLetter
+}
+
+// A DeadLetter says where a message came from, why and when.
+type DeadLetter struct {
+	Queue      string
+	Reason     uint8
+	TimeMillis int64
+	Failures   uint32
 }
 
 // Deliver appends the frame, and takes from content what fits.
 func (w *Writer) Deliver(dst []byte, f *Deliver, content *Content) []byte {
-	return w.begin(dst, TypeDeliver, 11+f.Terms.fields()).number(f.Link).number(f.Tag).number(f.ID).number(uint64(f.Failures)).
-		size(f.TimeMillis).string(f.Address).flag(f.Topic).flag(f.Durable).opening(content).terms(f.Terms).end()
+	dead, fields := f.DeadLetter, 11+f.Terms.fields()
+	if dead != nil {
+		fields = 18
+	}
+	w.begin(dst, TypeDeliver, fields).number(f.Link).number(f.Tag).number(f.ID).number(uint64(f.Failures)).
+		size(f.TimeMillis).string(f.Address).flag(f.Topic).flag(f.Durable).opening(content)
+	if dead == nil {
+		return w.terms(f.Terms).end()
+	}
+	return w.allTerms(f.Terms).string(dead.Queue).number(uint64(dead.Reason)).size(dead.TimeMillis).number(uint64(dead.Failures)).end()
 }
 
 // Deliver reads the frame into f. If f holds the last one read, an address that
@@ -115,7 +138,10 @@ func (r *Reader) Deliver(f *Deliver) (Opening, *fault.Error) {
 	}
 	f.Topic, f.Durable = r.flag(), r.flag()
 	opening := r.opening()
-	f.Terms = r.terms()
+	f.Terms, f.DeadLetter = r.terms(), nil
+	if r.fields > 0 {
+		f.DeadLetter = &DeadLetter{r.string(), uint8(r.field().uint(math.MaxUint8)), r.field().int(), uint32(r.field().uint(math.MaxUint32))}
+	}
 	return opening, r.End()
 }
 

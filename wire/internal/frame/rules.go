@@ -11,7 +11,7 @@ const (
 	DefaultPriority = 4
 	MaxPriority     = 9
 	MaxDelayMillis  = 100 * 365 * 24 * 3600 * 1000
-	// MaxKeyBytes bounds each of a message's [Keys].
+	// MaxKeyBytes bounds a message's group and last-value key.
 	MaxKeyBytes = 255
 )
 
@@ -19,6 +19,8 @@ const (
 const (
 	GroupProperty     = "JMSXGroupID"
 	LastValueProperty = "_AMQ_LVQ_NAME"
+	// DuplicateProperty may also be bytes, and has no limit of its own.
+	DuplicateProperty = "_AMQ_DUPL_ID"
 )
 
 // Terms are the last fields of a [Send] or [Deliver]. The zero value is left out.
@@ -59,6 +61,11 @@ func (w *Writer) terms(t Terms) *Writer {
 	if t == (Terms{}) {
 		return w
 	}
+	return w.allTerms(t)
+}
+
+// allTerms is for a frame in which more fields follow.
+func (w *Writer) allTerms(t Terms) *Writer {
 	return w.size(int64(t.Urgency) + DefaultPriority).size(t.TTLMillis).size(t.DelayMillis)
 }
 
@@ -75,8 +82,8 @@ func (r *Reader) terms() (t Terms) {
 	return t
 }
 
-// Keys are a message's group and last-value key, as slices of its head. Empty is none.
-type Keys struct{ Group, LastValue []byte }
+// Keys are what a message's head says of it, as slices of that. Empty is none.
+type Keys struct{ Group, LastValue, Duplicate, ReplyTo, CorrelationID []byte }
 
 // note takes a nil text for a property of another type, which undoes an earlier one of its name.
 func (k *Keys) note(name, text []byte) {
@@ -85,6 +92,8 @@ func (k *Keys) note(name, text []byte) {
 		k.Group = text
 	case LastValueProperty:
 		k.LastValue = text
+	case DuplicateProperty:
+		k.Duplicate = text
 	}
 }
 

@@ -16,18 +16,25 @@ const (
 
 // Frames from the client.
 const (
-	TypeOpenSession  Type = 16
-	TypeCloseSession Type = 17
-	TypeOpenProducer Type = 18
-	TypeWant         Type = 19
-	TypeSend         Type = 20
-	TypeOpenConsumer Type = 21
-	TypeCredit       Type = 22
-	TypeSettle       Type = 23
-	TypeCloseLink    Type = 24
-	TypePiece        Type = 25
-	TypeAbort        Type = 26
-	TypeMore         Type = 27
+	TypeOpenSession   Type = 16
+	TypeCloseSession  Type = 17
+	TypeOpenProducer  Type = 18
+	TypeWant          Type = 19
+	TypeSend          Type = 20
+	TypeOpenConsumer  Type = 21
+	TypeCredit        Type = 22
+	TypeSettle        Type = 23
+	TypeCloseLink     Type = 24
+	TypePiece         Type = 25
+	TypeAbort         Type = 26
+	TypeMore          Type = 27
+	TypeIdentify      Type = 28
+	TypeBegin         Type = 29
+	TypeCommit        Type = 30
+	TypeRollback      Type = 31
+	TypeXA            Type = 32
+	TypeUnsubscribe   Type = 33
+	TypeOpenTemporary Type = 34
 )
 
 // Frames from the broker.
@@ -42,6 +49,7 @@ const (
 	TypeSettled       Type = 71
 	TypeBrowseEnded   Type = 72
 	TypeHeld          Type = 73
+	TypeAnswer        Type = 74
 )
 
 var typeNames = [...]string{
@@ -62,6 +70,13 @@ var typeNames = [...]string{
 	TypePiece:         "piece",
 	TypeAbort:         "abort",
 	TypeMore:          "more",
+	TypeIdentify:      "identify",
+	TypeBegin:         "begin",
+	TypeCommit:        "commit",
+	TypeRollback:      "rollback",
+	TypeXA:            "xa",
+	TypeUnsubscribe:   "unsubscribe",
+	TypeOpenTemporary: "open-temporary",
 	TypeSessionClosed: "session-closed",
 	TypeLinkOpened:    "link-opened",
 	TypeLinkClosed:    "link-closed",
@@ -72,6 +87,7 @@ var typeNames = [...]string{
 	TypeSettled:       "settled",
 	TypeBrowseEnded:   "browse-ended",
 	TypeHeld:          "held",
+	TypeAnswer:        "answer",
 }
 
 func (t Type) String() string {

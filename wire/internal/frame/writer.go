@@ -54,8 +54,17 @@ func (w *Writer) detach() []byte {
 func (w *Writer) begin(dst []byte, kind Type, fields int) *Writer {
 	w.attach(dst)
 	w.sink.data = append(w.sink.data, msgpcode.Uint32, 0, 0, 0, 0)
-	w.sink.data = append(w.sink.data, msgpcode.FixedArrayLow|byte(1+fields)) // No frame has more than 14.
-	return w.number(uint64(kind))
+	return w.array(1 + fields).number(uint64(kind))
+}
+
+// array starts one of up to 65,535 items.
+func (w *Writer) array(items int) *Writer {
+	if items <= int(msgpcode.FixedArrayMask) {
+		w.sink.data = append(w.sink.data, msgpcode.FixedArrayLow|byte(items))
+	} else {
+		w.sink.data = append(w.sink.data, msgpcode.Array16, byte(items>>8), byte(items))
+	}
+	return w
 }
 
 func (w *Writer) end() []byte {
