@@ -120,7 +120,7 @@ func TestCloseWithBusyClientsLeavesNothing(t *testing.T) {
 			DataDir: t.TempDir(), Listen: []string{"127.0.0.1:0"}, HTTP: "127.0.0.1:0",
 			Settings: []troupe.Setting{{Match: "#", MaxMessages: 1}},
 		})
-		remote := must(client.Dial(t.Context(), "troupe://"+b.Addresses()[0]))
+		remote := must(client.Dial(t.Context(), "troupe://"+b.Addresses()[0], client.NoReconnect()))
 		defer remote.Close()
 		send(t, remote, "fills it")
 		first(t, connect(t, b))

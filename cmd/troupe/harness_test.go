@@ -170,7 +170,7 @@ func (b broker) command(args ...string) *process {
 
 func (b broker) dial() *client.Conn {
 	b.t.Helper()
-	conn, err := client.Dial(bounded(b.t), b.URL)
+	conn, err := client.Dial(bounded(b.t), b.URL, client.NoReconnect())
 	check(b.t, err)
 	b.t.Cleanup(func() { conn.Close() })
 	return conn

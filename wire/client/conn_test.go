@@ -189,6 +189,7 @@ func TestCloseLeavesNothingUndone(t *testing.T) {
 
 func TestAStoppingBrokerSaysSo(t *testing.T) {
 	eachTransport(t, troupe.Config{}, func(r *rig) {
+		r.conn = r.connect(client.NoReconnect())
 		s := r.subscribe("q")
 		r.must(r.broker.Close())
 		_, err := s.Receive(r.ctx)

@@ -55,10 +55,10 @@ func (r *rig) start() {
 	r.conn = r.connect()
 }
 
-func (r *rig) connect() (conn *client.Conn) {
+func (r *rig) connect(options ...client.DialOption) (conn *client.Conn) {
 	var err error
 	if addresses := r.broker.Addresses(); len(addresses) > 0 {
-		conn, err = client.Dial(r.ctx, "troupe://"+addresses[0])
+		conn, err = client.Dial(r.ctx, "troupe://"+addresses[0], options...)
 	} else {
 		conn, err = r.broker.Connect(r.ctx)
 	}

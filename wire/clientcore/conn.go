@@ -140,7 +140,7 @@ func (c *Conn) Accept(stream supervision.Stream) supervision.Handler {
 	return c
 }
 
-func (c *Conn) identifies() bool { return c.instance != 0 || c.config.ClientID != "" }
+func (c *Conn) identifies() bool { return c.config.ClientID != "" }
 
 // Ready waits for the first handshake, which must finish before links are opened.
 func (c *Conn) Ready(call *Call) {
@@ -165,21 +165,25 @@ func (c *Conn) Close(call *Call) {
 	switch {
 	case c.err != nil:
 	case !c.ready:
-		c.err = ErrClosed
+		c.closeLinks()
 		c.end(cmp.Or(c.retries.cause, ErrClosed))
 		c.hangUp()
 	default:
-		c.err = ErrClosed
 		c.abortAfter(CloseTimeout)
-		for l := range c.links.All() {
-			l.role.close()
-		}
+		c.closeLinks()
 		c.leaveIfIdle()
 	}
 	if c.stream == nil || c.retries.timer != nil && c.retries.timer.Stop() {
 		c.finish()
 	}
 	c.AwaitEnd(call)
+}
+
+func (c *Conn) closeLinks() {
+	c.err = ErrClosed
+	for l := range c.links.All() {
+		l.role.close()
+	}
 }
 
 // AwaitEnd ends call as [Conn.Close] would, when the connection has ended for any reason.

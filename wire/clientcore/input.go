@@ -74,6 +74,8 @@ func (c *Conn) dispatch(kind frame.Type) *fault.Error {
 		return c.linkClosed()
 	case frame.TypeSessionClosed:
 		return c.sessionClosed()
+	case frame.TypeAnswer:
+		return c.answered()
 	case frame.TypeWelcome:
 		return c.readWelcome()
 	case frame.TypeHeartbeat:
@@ -99,6 +101,14 @@ func (c *Conn) readWelcome() *fault.Error {
 		c.becomeReady()
 	}
 	return nil
+}
+
+func (c *Conn) answered() *fault.Error {
+	f, err := c.reader.Answer()
+	if err != nil {
+		return err
+	}
+	return c.identified(f.Err)
 }
 
 // identified takes the answer that ends a handshake. By then the broker has closed this client's last session.

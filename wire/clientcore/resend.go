@@ -19,11 +19,14 @@ func (p *Producer) writeOpen() error {
 	}
 	window := min(int64(cmp.Or(p.config.WindowMessages, defaultWindowMessages)), c.welcome.MaxWindowMessages)
 	p.windowMessages = uint64(window)
-	c.control = c.writer.OpenProducer(c.control, frame.OpenProducer{
+	f := frame.OpenProducer{
 		Session: sessionID, Link: p.id, Destination: p.destination,
 		WindowMessages: window, WindowBytes: p.config.WindowBytes, MaxRate: p.config.MaxRate,
-		Identity: p.identity, FirstSequence: b.lastSequence + 1 - uint64(b.resendable),
-	})
+	}
+	if p.identity != 0 {
+		f.Identity, f.FirstSequence = p.identity, b.lastSequence+1-uint64(b.resendable)
+	}
+	c.control = c.writer.OpenProducer(c.control, f)
 	p.advance()
 	return nil
 }

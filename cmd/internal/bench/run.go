@@ -68,6 +68,14 @@ func (r *run) execute(ctx context.Context, report func(count uint64)) (result Re
 	if err := r.connect(ctx); err != nil {
 		return result, err
 	}
+	// A loss spoils the figures. Reconnection stays on, so that they include what it costs.
+	for _, conn := range r.conns {
+		go func() {
+			for event := range conn.Events(ctx) {
+				fail(event.Cause)
+			}
+		}()
+	}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -115,8 +115,8 @@ func (t *trial) start(ctx context.Context) (err error) {
 }
 
 func (t *trial) connect(ctx context.Context) (err error) {
-	if t.sending, err = client.Dial(ctx, t.broker.URL); err == nil {
-		t.receiving, err = client.Dial(ctx, t.broker.URL)
+	if t.sending, err = client.Dial(ctx, t.broker.URL, client.NoReconnect()); err == nil {
+		t.receiving, err = client.Dial(ctx, t.broker.URL, client.NoReconnect())
 	}
 	return err
 }
