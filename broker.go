@@ -170,11 +170,12 @@ func (b *Broker) Close() error {
 func (b *Broker) Done() <-chan struct{} { return b.done }
 
 // Connect opens a connection that uses no socket. It ends with the broker, and does not reconnect.
-func (b *Broker) Connect(ctx context.Context) (*client.Conn, error) {
+func (b *Broker) Connect(ctx context.Context, options ...client.DialOption) (*client.Conn, error) {
 	if b.isClosing() {
 		return nil, client.ErrShuttingDown
 	}
-	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: b.pipe, Clock: b.clock}), "troupe://"+inProcess, client.NoReconnect())
+	options = append(slices.Clip(options), client.NoReconnect())
+	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: b.pipe, Clock: b.clock}), "troupe://"+inProcess, options...)
 }
 
 // Addresses is what [Config.Listen] bound, with the ports filled in.

@@ -43,12 +43,21 @@ type Delivery struct {
 	Destination string
 	Timestamp   time.Time
 	Redelivered bool
+	// Count and DeadLetter are as in [client.Delivery].
+	Count      int
+	DeadLetter *client.DeadLetter
 }
 
 // Ack has a consumer acknowledge a [Delivery].
 type Ack struct{ Tag uint64 }
 
-// Acked answers an [Ack]. Without Err, the acknowledgement is on disk.
+// Fail has a consumer give a [Delivery] back, as [client.Delivery.Fail] does.
+type Fail struct{ Tag uint64 }
+
+// Reject has a consumer dead-letter a [Delivery] at once.
+type Reject struct{ Tag uint64 }
+
+// Acked answers an [Ack], [Fail] or [Reject]. Without Err, that is on disk.
 type Acked struct {
 	Tag uint64
 	Err error
@@ -78,9 +87,9 @@ func (b *Broker) SpawnProducer(owner *actor.PID, destination string) *actor.PID 
 // in [Broker.ActorSystem].
 //
 // The owner gets [Subscribed]. It sends [Credit], before or after that, gets a
-// [Delivery] for each, and sends an [Ack], which is answered with [Acked].
+// [Delivery] for each, and sends an [Ack], [Fail] or [Reject], which is answered with [Acked].
 // The consumer stops as a producer does; what
 // was not acknowledged then goes back, marked redelivered.
 func (b *Broker) SpawnConsumer(owner *actor.PID, source string) *actor.PID {
-	return b.spawnLink(owner, &hostConsumer{source: source})
+	return b.spawnLink(owner, &hostConsumer{source: source, unsettled: map[uint64]struct{}{}})
 }

@@ -19,6 +19,7 @@ type hostConsumer struct {
 	limit, delivered uint64
 	acks             supervision.FIFO[uint64] // the tags of the unanswered
 	answered         uint64
+	unsettled        map[uint64]struct{}
 
 	// waiting is empty, or starts with a long delivery of which body has come and one piece is being fetched.
 	waiting supervision.FIFO[actors.Delivery]
@@ -49,12 +50,11 @@ func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
 		c.body = append(c.body, m.Data...)
 		c.advance(ctx, l)
 	case Ack:
-		if m.Tag == 0 || m.Tag > c.delivered {
-			ctx.Request(l.owner, Acked{m.Tag, fault.New(fault.InvalidValue, "no delivery has the tag %d", m.Tag)})
-			return
-		}
-		c.acks.Push(m.Tag)
-		l.post(actors.Settle{First: m.Tag, Last: m.Tag, Request: c.answered + uint64(c.acks.Len())})
+		c.settle(ctx, l, m.Tag, actors.Accepted)
+	case Fail:
+		c.settle(ctx, l, m.Tag, actors.Failed)
+	case Reject:
+		c.settle(ctx, l, m.Tag, actors.Rejected)
 	case actors.Settled:
 		for ; c.answered < m.Request; c.answered++ {
 			acked := Acked{Tag: c.acks.Pop()}
@@ -64,6 +64,16 @@ func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
 			ctx.Request(l.owner, acked)
 		}
 	}
+}
+
+func (c *hostConsumer) settle(ctx actor.Context, l *hostLink, tag uint64, outcome actors.Outcome) {
+	if _, held := c.unsettled[tag]; !held {
+		ctx.Request(l.owner, Acked{tag, fault.New(fault.NotHeld, "no unsettled delivery has the tag %d", tag)})
+		return
+	}
+	delete(c.unsettled, tag)
+	c.acks.Push(tag)
+	l.post(actors.Settle{First: tag, Last: tag, Outcome: outcome, Request: c.answered + uint64(c.acks.Len())})
 }
 
 // advance hands over the deliveries that are whole, and fetches a piece of the next.
@@ -87,13 +97,19 @@ func (c *hostConsumer) hand(ctx actor.Context, l *hostLink, item actors.Delivery
 		body = bytes.Clone(got.Body)
 	}
 	c.delivered, c.body = c.delivered+1, nil
+	c.unsettled[c.delivered] = struct{}{}
+	var dead *client.DeadLetter
+	if d := item.Message.DeadLetter; d != nil {
+		dead = &client.DeadLetter{Queue: d.Queue, Reason: client.Reason(d.Reason), Time: time.UnixMilli(d.TimeMillis), Failures: int(d.Failures)}
+	}
 	ctx.Request(l.owner, Delivery{
 		Message: client.Message{
 			Body: body, Properties: got.Properties, Transient: got.Transient,
 			Priority: client.PriorityOf(got.Priority.Level()), TTL: got.TTL, Delay: got.Delay,
+			ReplyTo: got.ReplyTo, CorrelationID: got.CorrelationID, DuplicateID: got.DuplicateID,
 		},
 		Tag: c.delivered, Destination: item.Message.Destination(),
-		Timestamp: time.UnixMilli(item.Message.TimeMillis), Redelivered: item.Failures > 0,
+		Timestamp: time.UnixMilli(item.Message.TimeMillis), Redelivered: item.Failures > 0, Count: int(item.Failures) + 1, DeadLetter: dead,
 	})
 }
 

@@ -69,6 +69,7 @@ func (p *hostProducer) enqueue(publish Publish) error {
 	m := &publish.Message
 	message, err := native.Encode(clientcore.Message{
 		Body: m.Body, Properties: m.Properties, Transient: m.Transient, Priority: clientcore.PriorityOf(m.Priority.Level()), TTL: m.TTL, Delay: m.Delay,
+		ReplyTo: m.ReplyTo, CorrelationID: m.CorrelationID, DuplicateID: m.DuplicateID,
 	})
 	if err != nil {
 		return err

@@ -37,10 +37,31 @@ var (
 	ErrFull = kind(fault.Full)
 	// ErrDiskLow means that the broker holds producers back until it has more disk space. See [Producer.Held].
 	ErrDiskLow = kind(fault.DiskLow)
-	// ErrInUse means that a queue cannot be deleted while it has producers or subscriptions.
+	// ErrInUse means that a queue or a named subscription cannot be deleted, replaced or joined while others use it.
 	ErrInUse = kind(fault.InUse)
 	// ErrLimitExceeded means that a quota is used up.
 	ErrLimitExceeded = kind(fault.LimitExceeded)
+
+	// ErrRolledBack means that it is certain that a transaction has not taken effect, and never will.
+	ErrRolledBack = kind(fault.RolledBack)
+	// ErrOutcomeUnknown means that something may or may not have taken effect.
+	ErrOutcomeUnknown = kind(fault.OutcomeUnknown)
+	// ErrUnknownTransaction means that a transaction has ended, or that the broker has no branch of that xid.
+	ErrUnknownTransaction = kind(fault.UnknownTransaction)
+	// ErrDuplicateTransaction means that a branch of that xid exists already.
+	ErrDuplicateTransaction = kind(fault.DuplicateTransaction)
+	// ErrWrongState means that an XA step does not fit the state of its branch, and has changed nothing.
+	ErrWrongState = kind(fault.WrongState)
+	// ErrHeuristicCommit means that an operator has committed the branch.
+	ErrHeuristicCommit = kind(fault.HeuristicCommit)
+	// ErrHeuristicRollback means that an operator has rolled the branch back.
+	ErrHeuristicRollback = kind(fault.HeuristicRollback)
+	// ErrClientIDInUse means that another connection has the client id.
+	ErrClientIDInUse = kind(fault.ClientIDInUse)
+	// ErrNotHeld means that a delivery is settled already, or is another connection's.
+	ErrNotHeld = kind(fault.NotHeld)
+	// ErrConflict means that an undecided transaction has a message with the same duplicate id.
+	ErrConflict = kind(fault.Conflict)
 
 	// ErrProtocol means that the other side does not keep to Troupe's protocol.
 	ErrProtocol = kind(fault.Protocol)

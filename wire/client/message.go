@@ -25,6 +25,12 @@ type Message struct {
 	TTL time.Duration
 	// Delay is how long after its admission the message is held back, likewise.
 	Delay time.Duration
+	// ReplyTo is the destination for an answer, and CorrelationID ties that to its
+	// request. A filter calls the latter JMSCorrelationID. See [Conn.Request].
+	ReplyTo, CorrelationID string
+	// DuplicateID, unless empty, is sent as the property "_AMQ_DUPL_ID". A message is
+	// confirmed and dropped if its destination has lately had one with the same.
+	DuplicateID string
 }
 
 // A Priority is a level from 0 to 9. The zero value is the default, level 4.
@@ -38,9 +44,15 @@ func PriorityOf(level int) Priority { return Priority{clientcore.PriorityOf(leve
 func (p Priority) Level() int { return p.core.Level() }
 
 func (m *Message) forCore() clientcore.Message {
-	return clientcore.Message{Body: m.Body, Properties: m.Properties, Transient: m.Transient, Priority: m.Priority.core, TTL: m.TTL, Delay: m.Delay}
+	return clientcore.Message{
+		Body: m.Body, Properties: m.Properties, Transient: m.Transient, Priority: m.Priority.core, TTL: m.TTL, Delay: m.Delay,
+		ReplyTo: m.ReplyTo, CorrelationID: m.CorrelationID, DuplicateID: m.DuplicateID,
+	}
 }
 
 func fromCore(m *clientcore.Message) Message {
-	return Message{Body: m.Body, Properties: m.Properties, Transient: m.Transient, Priority: Priority{m.Priority}, TTL: m.TTL, Delay: m.Delay}
+	return Message{
+		Body: m.Body, Properties: m.Properties, Transient: m.Transient, Priority: Priority{m.Priority}, TTL: m.TTL, Delay: m.Delay,
+		ReplyTo: m.ReplyTo, CorrelationID: m.CorrelationID, DuplicateID: m.DuplicateID,
+	}
 }

@@ -32,17 +32,29 @@ func (c *Conn) SendFrom(ctx context.Context, destination string, message Message
 // is sent, nothing is delivered and the producer carries on. A Read that is
 // blocked is not interrupted, but other sends do not wait for it once ctx has ended.
 func (p *Producer) SendFrom(ctx context.Context, message Message, body io.Reader, size int64) error {
-	if len(message.Body) > 0 {
-		return fault.New(fault.InvalidValue, "the message has both a Body and a reader; leave Body empty")
+	if err := checkStreamed(message); err != nil {
+		return err
 	}
 	if err := ctx.Err(); err != nil {
 		return p.explain(err)
 	}
+	return p.upload(ctx, body, size, func() *clientcore.Upload { return p.core.Upload(message.forCore(), size) })
+}
+
+func checkStreamed(message Message) error {
+	if len(message.Body) > 0 {
+		return fault.New(fault.InvalidValue, "the message has both a Body and a reader; leave Body empty")
+	}
+	return nil
+}
+
+// upload calls start under the lock, and feeds body to what that returns.
+func (p *Producer) upload(ctx context.Context, body io.Reader, size int64, start func() *clientcore.Upload) error {
 	var upload *clientcore.Upload
 	var stretchBytes int64
 	var err error
 	p.conn.locked(func() {
-		upload = p.core.Upload(message.forCore(), size)
+		upload = start()
 		stretchBytes, err = upload.StretchBytes(), upload.Err()
 	})
 	if err != nil {

@@ -29,6 +29,10 @@ type Delivery struct {
 	Timestamp time.Time
 	// Redelivered says that a program may have seen the message before.
 	Redelivered bool
+	// Count is 1, plus the earlier deliveries that a program may have seen.
+	Count int
+	// DeadLetter is nil unless the broker has moved the message here, as dead or expired.
+	DeadLetter *DeadLetter
 
 	subscription *Subscription
 	tag          uint64
@@ -64,14 +68,18 @@ func (s *Subscription) next(ctx context.Context, start func(*clientcore.Call)) (
 	}
 	w := s.conn.run(ctx, start)
 	var d *Delivery
-	if got := &w.Delivery; w.Err == nil {
-		d = &Delivery{
-			Message: fromCore(&got.Message), ID: got.ID, Destination: got.Destination,
-			Timestamp: got.Timestamp(), Redelivered: got.Failures > 0,
-			subscription: s, tag: got.Tag, download: got.Download,
-		}
+	if w.Err == nil {
+		d = newDelivery(&w.Delivery, s)
 	}
 	return d, w.free()
+}
+
+func newDelivery(got *clientcore.Delivery, s *Subscription) *Delivery {
+	return &Delivery{
+		Message: fromCore(&got.Message), ID: got.ID, Destination: got.Destination,
+		Timestamp: got.Timestamp(), Redelivered: got.Failures > 0, Count: int(got.Failures) + 1, DeadLetter: deadLetterFromCore(got.DeadLetter),
+		subscription: s, tag: got.Tag, download: got.Download,
+	}
 }
 
 // All yields messages until ctx or the subscription ends, and then that error, once.
@@ -115,12 +123,13 @@ func (s *Subscription) Close(ctx context.Context) error { return s.conn.run(ctx,
 
 // Ack removes the message from its queue, and waits until that is on disk
 // unless the subscription has [UnconfirmedAcks]. The ack is made even if ctx
-// has ended, which only stops the wait. A second Ack does no harm.
+// has ended, which only stops the wait. A second Ack changes nothing, and with
+// explicit acks returns [ErrNotHeld].
 // It discards what has not been read of a streamed body.
 func (d *Delivery) Ack(ctx context.Context) error { return d.ack(ctx, (*clientcore.Subscription).Ack) }
 
 // AckThrough is [Delivery.Ack] for this message and all that its subscription
-// received before it.
+// received before it, passing over those that are settled or in a transaction.
 func (d *Delivery) AckThrough(ctx context.Context) error {
 	return d.ack(ctx, (*clientcore.Subscription).AckThrough)
 }

@@ -13,7 +13,7 @@ const LazyAckDelay = 100 * time.Millisecond
 // acks is a subscription's account of what it has settled.
 type acks struct {
 	// unsettled is what the application has seen and not acknowledged.
-	unsettled tagSet
+	unsettled frame.TagSet
 	// unwritten goes out with the next report if due is set. Runs are merged.
 	unwritten []frame.Settle
 	due       bool
@@ -27,14 +27,20 @@ type acks struct {
 }
 
 // Ack acknowledges one delivery. It ends call when that is on disk, or at once
-// if acks are unconfirmed. A second ack changes nothing, and waits for the first.
+// if acks are unconfirmed. A second ack changes nothing: it fails with fault.NotHeld,
+// or in an automatic mode waits for the first.
 // It discards what has yet to come of the delivery's [Download].
 func (s *Subscription) Ack(tag uint64, call *Call) {
-	call.start()
+	if call.start(); s.config.AutoAckBatch == 0 {
+		if err := s.checkHeld(tag); err != nil {
+			call.finish(err)
+			return
+		}
+	}
 	s.acknowledge(tag, tag, call)
 }
 
-// AckThrough is Ack for every delivery up to tag.
+// AckThrough is Ack for every delivery up to tag that is not settled yet, if there is any.
 func (s *Subscription) AckThrough(tag uint64, call *Call) {
 	call.start()
 	s.acknowledge(1, tag, call)
@@ -49,14 +55,14 @@ func (s *Subscription) Handled(tag uint64, call *Call) {
 
 func (s *Subscription) acknowledge(first, last uint64, call *Call) {
 	if s.config.Browse {
-		call.finish(fault.New(fault.InvalidValue, "a browser cannot acknowledge; subscribe without browsing to remove messages"))
+		call.finish(errBrowser)
 		return
 	}
-	if last <= s.lostTag && s.lostErr != nil {
+	if s.wasLost(last) {
 		call.finish(s.lostErr)
 		return
 	}
-	if s.err != nil && s.acks.unsettled.lowest(first, last) != 0 {
+	if s.err != nil && s.acks.unsettled.Lowest(first, last) != 0 {
 		call.finish(s.err)
 		return
 	}
@@ -105,14 +111,14 @@ func (s *Subscription) flushAcks() {
 // accept reports whether any tag from first to last was still unsettled.
 func (s *Subscription) accept(first, last uint64) bool {
 	a := &s.acks
-	if first = a.unsettled.lowest(first, last); first == 0 {
+	if first = a.unsettled.Lowest(first, last); first == 0 {
 		return false
 	}
 	last = min(last, s.seenTag)
-	a.unsettled.remove(first, last)
+	a.unsettled.Remove(first, last)
 	s.drainThrough(last)
 	if n := len(a.unwritten); n > 0 {
-		if run := &a.unwritten[n-1]; run.Outcome == frame.Accepted && first <= run.Last+1 && run.First <= last+1 {
+		if run := &a.unwritten[n-1]; run.Outcome == frame.Accepted && run.Tx == 0 && first <= run.Last+1 && run.First <= last+1 {
 			run.First, run.Last = min(run.First, first), max(run.Last, last)
 			return true
 		}

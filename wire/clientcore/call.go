@@ -24,8 +24,14 @@ type Call struct {
 	// flushes marks the failures that the call has covered as reported.
 	flushes bool
 	// lenient is for a result that must reach the caller whatever becomes of its ack.
-	lenient bool
-	message outgoing
+	lenient  bool
+	message  outgoing
+	follower follower
+}
+
+// A follower is told when a call ends, and may change its error.
+type follower interface {
+	ended(call *Call, err error) error
 }
 
 // Done reports whether the operation has ended.
@@ -58,6 +64,10 @@ func (c *Call) start() {
 
 func (c *Call) finish(err error) {
 	c.leave()
+	if f := c.follower; f != nil {
+		c.follower = nil
+		err = f.ended(c, err)
+	}
 	if c.lenient {
 		err = nil
 	}

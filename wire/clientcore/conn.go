@@ -76,8 +76,10 @@ type Conn struct {
 
 	links       frame.Table[link]
 	lastOpened  uint64 // the highest id that any stream has had
-	shared      map[string]*Producer
+	shared      map[sharedKey]*Producer
 	sharedClock uint64
+	requests    requests
+	exchanges   exchanges
 
 	// outputDue says that the transport will call Output without another Wake.
 	outputDue bool
@@ -201,7 +203,7 @@ func (c *Conn) finish() {
 }
 
 func (c *Conn) leaveIfIdle() {
-	if c.err != nil && !c.ended && c.links.Len() == 0 {
+	if c.err != nil && !c.ended && c.links.Len() == 0 && c.requests.idle() {
 		c.control = c.writer.Close(c.control, frame.Close{})
 		c.end(c.err)
 		c.wake()
@@ -273,6 +275,7 @@ func (c *Conn) end(err error) {
 	for l := range c.links.All() {
 		l.end(err)
 	}
+	c.loseRequests(err)
 }
 
 // leaveStream drops all that was of the stream alone.
@@ -301,11 +304,12 @@ func (c *Conn) Output(scratch []byte, room int) (data []byte, last bool) {
 	if c.lazyFlush.due(now) {
 		c.flushLazyAcks()
 	}
+	c.exchanges.match()
 	if room > 0 {
 		for c.reporting.Len() > 0 {
 			c.reporting.Pop().writeReport()
 		}
-		data = c.writeSends(c.writeControl(scratch, room), room)
+		data = c.writeRequests(c.writeSends(c.writeControl(scratch, room), room))
 	}
 	c.outputDue = len(data) > 0
 	return data, c.left && len(c.control) == 0

@@ -108,7 +108,10 @@ func (c *Conn) answered() *fault.Error {
 	if err != nil {
 		return err
 	}
-	return c.identified(f.Err)
+	if f.Request == identifyRequest {
+		return c.identified(f.Err)
+	}
+	return c.takeAnswer(f)
 }
 
 // identified takes the answer that ends a handshake. By then the broker has closed this client's last session.
@@ -164,6 +167,11 @@ func roleFor[R role](c *Conn, id uint64, err *fault.Error) (R, *fault.Error) {
 func (c *Conn) linkOpened() *fault.Error {
 	f, err := c.reader.LinkOpened()
 	r, err := roleFor[role](c, f.Link, err)
+	if t, ok := r.(*Temporary); ok {
+		if t.name = f.Name; t.name == "" {
+			return fault.New(fault.Protocol, "link %d is a temporary destination, and has no name", f.Link)
+		}
+	}
 	if r != nil {
 		r.base().opening.finishAll(nil)
 		r.base().restored()

@@ -15,6 +15,15 @@ type Message struct {
 	// TTL and Delay count from the broker's admission of the message, and are
 	// rounded up to a millisecond. 0 is never, and at once.
 	TTL, Delay time.Duration
+
+	ReplyTo, CorrelationID string
+	// DuplicateID, unless empty, is sent as the property _AMQ_DUPL_ID. A delivery has both.
+	DuplicateID string
+}
+
+// Labels is what goes in the message's head beside its properties.
+func (m *Message) Labels() frame.Labels {
+	return frame.Labels{ReplyTo: m.ReplyTo, CorrelationID: m.CorrelationID, DuplicateID: m.DuplicateID}
 }
 
 // A Priority is a level from 0 to 9. The zero value is the default, 4.

@@ -9,6 +9,8 @@ import (
 type outbox struct {
 	segments  supervision.FIFO[segment]
 	scheduled bool // in Conn.sending
+	// writtenSegments counts those that the transport has had whole.
+	writtenSegments uint64
 }
 
 // A segment is whole frames that make about one turn, or else the rest of a large body.
@@ -58,7 +60,7 @@ func (p *Producer) schedule() {
 
 func (p *Producer) writeMessage(m *outgoing) {
 	tail := p.tail(m.Len())
-	*tail = p.conn.writer.Send(*tail, frame.Send{Link: p.id, Durable: m.durable, Terms: m.terms}, &m.Content)
+	*tail = p.conn.writer.Send(*tail, frame.Send{Link: p.id, Durable: m.durable, Terms: m.terms, Tx: m.tx}, &m.Content)
 	p.writeChunks(&m.Content)
 }
 
@@ -98,6 +100,7 @@ func (c *Conn) writeSends(out []byte, room int) []byte {
 		}
 		if s.rest.Len() == 0 {
 			segments.Pop()
+			p.outbox.writtenSegments++
 		}
 		if segments.Len() > 0 {
 			p.schedule()

@@ -20,6 +20,9 @@ type ProducerConfig struct {
 	WindowBytes int64
 	// MaxRate is in messages a second. 0 is no limit.
 	MaxRate float64
+
+	// transactional is for one that carries only messages in transactions, which are never resent.
+	transactional bool
 }
 
 const defaultWindowMessages = 1000
@@ -58,6 +61,7 @@ type outgoing struct {
 	frame.Content
 	durable bool
 	terms   frame.Terms
+	tx      uint64
 	// bodyBytes is the length of the whole body, or 0 if that is not known.
 	bodyBytes int64
 	// upload is set while more of the body may follow Body.
@@ -74,7 +78,10 @@ func (m *outgoing) costBytes() int64 { return int64(m.Len()) + frame.OverheadByt
 // OpenProducer returns a producer that may be used at once. call, which may be
 // nil, ends when the broker has accepted or refused the destination.
 func (c *Conn) OpenProducer(destination string, config ProducerConfig, call *Call) *Producer {
-	p := &Producer{destination: destination, config: config, identity: c.randomID()}
+	p := &Producer{destination: destination, config: config}
+	if !config.transactional {
+		p.identity = c.randomID()
+	}
 	p.blocked.cancelled, p.closers.cancelled = p.advance, p.abandon
 	p.blocked.hold, p.ledger.waiting.hold, p.closers.hold = &p.hold, &p.hold, &p.hold
 	p.open(c, p, destination, checkSettings(config.WindowMessages, config.WindowBytes, config.MaxRate), call)
@@ -109,7 +116,7 @@ func (p *Producer) prepare(m Message, bodyBytes int64, call *Call) bool {
 		return false
 	}
 	c := p.conn
-	head, err := c.writer.Head(c.headSpace[:0], m.Properties)
+	head, err := c.writer.LabelledHead(c.headSpace[:0], m.Properties, m.Labels())
 	c.headSpace = head
 	call.message = outgoing{Content: frame.Content{Head: head, Body: m.Body}, durable: !m.Transient, bodyBytes: bodyBytes, whole: m.Body}
 	if err == nil {

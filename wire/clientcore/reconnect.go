@@ -107,6 +107,7 @@ func (c *Conn) suspend(err error) {
 	for l := range c.links.All() {
 		l.detach(err)
 	}
+	c.loseRequests(err)
 }
 
 // scheduleDial follows the end of a stream, so that there are never two.

@@ -7,18 +7,27 @@ const maxSharedProducers = 64
 // opens one if it has none that works. Use it at once and do not keep it: the
 // least recently used is closed to make room, after it has finished its sends.
 func (c *Conn) SharedProducer(destination string) *Producer {
-	p := c.shared[destination]
+	return c.sharedProducer(sharedKey{destination: destination})
+}
+
+type sharedKey struct {
+	destination   string
+	transactional bool
+}
+
+func (c *Conn) sharedProducer(key sharedKey) *Producer {
+	p := c.shared[key]
 	if p == nil {
-		if p = c.OpenProducer(destination, ProducerConfig{}, nil); p.gone {
+		if p = c.OpenProducer(key.destination, ProducerConfig{transactional: key.transactional}, nil); p.gone {
 			return p
 		}
 		if c.shared == nil {
-			c.shared = map[string]*Producer{}
+			c.shared = map[sharedKey]*Producer{}
 		}
 		if len(c.shared) == maxSharedProducers {
 			c.retireShared()
 		}
-		c.shared[destination] = p
+		c.shared[key] = p
 	}
 	c.sharedClock++
 	p.lastShared = c.sharedClock
@@ -40,6 +49,6 @@ func (c *Conn) retireShared() {
 func (p *Producer) unshare() {
 	if p.lastShared != 0 {
 		p.lastShared = 0
-		delete(p.conn.shared, p.destination)
+		delete(p.conn.shared, sharedKey{p.destination, p.config.transactional})
 	}
 }

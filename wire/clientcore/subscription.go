@@ -33,6 +33,12 @@ type SubscriptionConfig struct {
 	// Priority ranks it among its queue's consumers.
 	Priority int32
 
+	// Name, unless empty, names a subscription to a topic that is Durable, Shared or both.
+	Name            string
+	Durable, Shared bool
+	// NoLocal keeps out what was sent under the same client id, or without one on this connection.
+	NoLocal bool
+
 	// BodyWindowBytes, unless 0, is the most that is buffered of one body.
 	// A longer one comes as a [Delivery.Download].
 	BodyWindowBytes int64
@@ -41,6 +47,9 @@ type SubscriptionConfig struct {
 func (c *SubscriptionConfig) check() error {
 	if c.AutoAckBatch < 0 {
 		return fault.New(fault.InvalidValue, "a batch of acks must have at least one")
+	}
+	if err := checkSubscriptionName(c.Name); err != nil && (c.Durable || c.Shared || c.Name != "") {
+		return err
 	}
 	if size := max(len(c.Filter), len(c.QueueFilter)); size > filter.MaxBytes {
 		return fault.New(fault.InvalidFilter, "a filter of %d bytes, limit %d; shorten it", size, filter.MaxBytes)
@@ -66,6 +75,8 @@ type Delivery struct {
 	TimeMillis  int64
 	// Failures counts earlier deliveries that an application may have seen.
 	Failures uint32
+	// DeadLetter is nil unless the broker has moved the message.
+	DeadLetter *DeadLetter
 	// Download, if set, has the body in place of Body.
 	Download *Download
 	// sizeBytes is 0 with a Download, which is counted when all of it has come.
@@ -125,7 +136,7 @@ func (s *Subscription) writeOpen() error {
 	c.control = c.writer.OpenConsumer(c.control, frame.OpenConsumer{
 		Session: sessionID, Link: s.id, Source: s.source, MaxRate: config.MaxRate,
 		Filter: config.Filter, QueueFilter: config.QueueFilter, Browse: config.Browse, Exclusive: config.Exclusive, Priority: config.Priority,
-		BodyWindowBytes: config.BodyWindowBytes,
+		BodyWindowBytes: config.BodyWindowBytes, Subscription: config.Name, Durable: config.Durable, Shared: config.Shared, NoLocal: config.NoLocal,
 	})
 	s.report()
 	return nil
@@ -186,7 +197,7 @@ func (s *Subscription) hand(call *Call) {
 	s.take(&call.Delivery)
 	s.seenTag = tag
 	if !s.config.Browse { // With nothing unsettled, no mode has anything to acknowledge.
-		s.acks.unsettled.add(tag)
+		s.acks.unsettled.Add(tag)
 	}
 	if d := call.Delivery.Download; d != nil {
 		d.autoAck = call.thorough
@@ -297,7 +308,7 @@ func (s *Subscription) advance() *fault.Error {
 		return nil
 	}
 	head, body := s.assembly.Take()
-	properties, err := s.conn.reader.Properties(head)
+	properties, labels, err := s.conn.reader.LabelledProperties(head)
 	if err != nil {
 		return err
 	}
@@ -305,8 +316,11 @@ func (s *Subscription) advance() *fault.Error {
 	s.arrivedTag = f.Tag
 	priority, ttl, delay := f.Terms.Values()
 	d := Delivery{
-		Message: Message{Body: body, Properties: properties, Transient: !f.Durable, Priority: PriorityOf(priority), TTL: ttl, Delay: delay},
-		Tag:     f.Tag, ID: f.ID, Destination: s.destination, TimeMillis: f.TimeMillis, Failures: f.Failures,
+		Message: Message{
+			Body: body, Properties: properties, Transient: !f.Durable, Priority: PriorityOf(priority), TTL: ttl, Delay: delay,
+			ReplyTo: labels.ReplyTo, CorrelationID: labels.CorrelationID, DuplicateID: labels.DuplicateID,
+		},
+		Tag: f.Tag, ID: f.ID, Destination: s.destination, TimeMillis: f.TimeMillis, Failures: f.Failures, DeadLetter: f.DeadLetter,
 		sizeBytes: int64(len(head) + len(body)),
 	}
 	if s.download != nil {

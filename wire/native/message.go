@@ -15,7 +15,7 @@ func Encode(m clientcore.Message) (*actors.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, err := new(frame.Writer).Head(nil, m.Properties)
+	head, err := new(frame.Writer).LabelledHead(nil, m.Properties, m.Labels())
 	if err != nil {
 		return nil, err
 	}
@@ -29,11 +29,15 @@ func Encode(m clientcore.Message) (*actors.Message, error) {
 // Decode returns a native message as a client would have it. They share the body.
 // An error is a *fault.Error.
 func Decode(m *actors.Message) (clientcore.Message, error) {
-	properties, err := Properties(m.Head)
+	properties, labels, err := new(frame.Reader).LabelledProperties(m.Head)
+	if err != nil {
+		return clientcore.Message{}, err
+	}
 	priority, ttl, delay := termsOf(m).Values()
 	return clientcore.Message{
 		Body: m.Body, Properties: properties, Transient: !m.Durable, Priority: clientcore.PriorityOf(priority), TTL: ttl, Delay: delay,
-	}, err
+		ReplyTo: labels.ReplyTo, CorrelationID: labels.CorrelationID, DuplicateID: labels.DuplicateID,
+	}, nil
 }
 
 // newMessage checks the head.

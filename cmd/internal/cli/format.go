@@ -39,27 +39,44 @@ func formatForTerminal(out *bytes.Buffer, d *client.Delivery) error {
 }
 
 type jsonMessage struct {
-	ID           string         `json:"id"`
-	Destination  string         `json:"destination"`
-	Durable      bool           `json:"durable"`
-	Timestamp    string         `json:"timestamp"`
-	Priority     int            `json:"priority"`
-	Expiration   *string        `json:"expiration"`
-	Redelivered  bool           `json:"redelivered"`
-	Properties   map[string]any `json:"properties"`
-	Body         string         `json:"body"`
-	BodyEncoding string         `json:"body_encoding,omitempty"`
+	ID            string          `json:"id"`
+	Destination   string          `json:"destination"`
+	Durable       bool            `json:"durable"`
+	Timestamp     string          `json:"timestamp"`
+	Priority      int             `json:"priority"`
+	Expiration    *string         `json:"expiration"`
+	Redelivered   bool            `json:"redelivered"`
+	Count         int             `json:"delivery_count"`
+	ReplyTo       string          `json:"reply_to,omitempty"`
+	CorrelationID string          `json:"correlation_id,omitempty"`
+	DeadLetter    *jsonDeadLetter `json:"dead_letter,omitempty"`
+	Properties    map[string]any  `json:"properties"`
+	Body          string          `json:"body"`
+	BodyEncoding  string          `json:"body_encoding,omitempty"`
+}
+
+type jsonDeadLetter struct {
+	Queue    string `json:"queue"`
+	Reason   string `json:"reason"`
+	Time     string `json:"time"`
+	Failures int    `json:"failures"`
 }
 
 func formatJSON(out *bytes.Buffer, d *client.Delivery) error {
 	message := jsonMessage{
-		ID:          fmt.Sprint(d.ID),
-		Destination: d.Destination,
-		Durable:     !d.Transient,
-		Timestamp:   jsonTime(d.Timestamp),
-		Priority:    d.Priority.Level(),
-		Redelivered: d.Redelivered,
-		Properties:  make(map[string]any, len(d.Properties)),
+		ID:            fmt.Sprint(d.ID),
+		Destination:   d.Destination,
+		Durable:       !d.Transient,
+		Timestamp:     jsonTime(d.Timestamp),
+		Priority:      d.Priority.Level(),
+		Redelivered:   d.Redelivered,
+		Count:         d.Count,
+		ReplyTo:       d.ReplyTo,
+		CorrelationID: d.CorrelationID,
+		Properties:    make(map[string]any, len(d.Properties)),
+	}
+	if dead := d.DeadLetter; dead != nil {
+		message.DeadLetter = &jsonDeadLetter{dead.Queue, dead.Reason.String(), jsonTime(dead.Time), dead.Failures}
 	}
 	if d.TTL > 0 {
 		message.Expiration = new(jsonTime(d.Timestamp.Add(d.TTL)))
