@@ -27,3 +27,20 @@ func TestHostActorsCarryPriorityAndTimes(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestHostActorsFailAndReject(t *testing.T) {
+	b := start(t, troupe.Config{Journal: "memory"})
+	root := b.ActorSystem().Root
+	pid, inbox := owner(b)
+	root.Send(b.SpawnProducer(pid, "q"), troupe.Publish{Message: client.Message{CorrelationID: "c"}})
+	consumer := b.SpawnConsumer(pid, "q")
+	root.Send(consumer, troupe.Credit{Messages: 2})
+	root.Send(consumer, troupe.Fail{Tag: next[troupe.Delivery](inbox).Tag})
+	again := next[troupe.Delivery](inbox)
+	root.Send(consumer, troupe.Reject{Tag: again.Tag})
+	root.Send(b.SpawnConsumer(pid, "DLQ"), troupe.Credit{Messages: 1})
+	dead := next[troupe.Delivery](inbox)
+	if again.Count != 2 || dead.CorrelationID != "c" || dead.DeadLetter == nil || dead.DeadLetter.Reason != client.ReasonRejected {
+		t.Errorf("got %+v, and then %+v", again, dead)
+	}
+}

@@ -155,7 +155,7 @@ func TestPropertiesAndJSON(t *testing.T) {
 			t.Errorf("id or timestamp of %s", lines.Bytes())
 		}
 		want["id"], want["timestamp"] = got["id"], got["timestamp"]
-		want["priority"], want["expiration"] = 4.0, nil
+		want["priority"], want["expiration"], want["delivery_count"] = 4.0, nil, 1.0
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}

@@ -18,7 +18,8 @@ func TestExplicitAcks(t *testing.T) {
 		r.must(d.Ack(r.ctx))
 		r.must(b.AckThrough(r.ctx))
 		for range 10 {
-			r.must(a.Ack(r.ctx))
+			r.fails(a.Ack(r.ctx), client.ErrNotHeld)
+			r.must(a.AckThrough(r.ctx))
 		}
 		for s.Buffered() < 2 && r.ctx.Err() == nil {
 			runtime.Gosched()

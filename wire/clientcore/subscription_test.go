@@ -85,7 +85,8 @@ func TestAcksMergeAndWaitForTheDisk(t *testing.T) {
 	run := []*clientcore.Call{with(s.Ack, 2), with(s.Ack, 3), with(s.Ack, 1)}
 	apart := with(s.Ack, 6)
 	b.expect("settle 1 1 3 0 1", "settle 1 6 6 0 2", "credit 1 108 108 8")
-	again := with(s.Ack, 6)
+	b.ended(fault.NotHeld, with(s.Ack, 6))
+	again := with(s.AckThrough, 3)
 	b.expect()
 	b.waiting(run...)
 	b.Write(f(frame.TypeSettled, 1, 1, 0, ""))
@@ -100,7 +101,7 @@ func TestAcksMergeAndWaitForTheDisk(t *testing.T) {
 	closed := start(s.Close)
 	b.expect("close-link 1 8")
 	b.Write(f(frame.TypeLinkClosed, 1, 0, ""))
-	b.ended(nil, closed, with(s.Ack, 7))
+	b.ended(nil, closed, with(s.AckThrough, 7))
 	b.ended(clientcore.ErrClosed, with(s.Ack, 8), start(s.Receive))
 }
 
@@ -115,8 +116,8 @@ func TestAFailedAckStaysFailed(t *testing.T) {
 	later := with(s.Ack, 2)
 	b.Read()
 	b.Write(f(frame.TypeSettled, 1, 2, 0, ""))
-	b.ended(fault.Internal, failed, with(s.Ack, 1))
-	b.ended(nil, later, with(s.Ack, 2))
+	b.ended(fault.Internal, failed, with(s.AckThrough, 1))
+	b.ended(nil, later, with(s.AckThrough, 2))
 }
 
 func TestAutoAckNeverWithholdsWhatItHasAcknowledged(t *testing.T) {

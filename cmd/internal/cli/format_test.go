@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/troupemq/troupe/wire/client"
 )
@@ -34,5 +35,17 @@ func TestABodyCannotCommandATerminal(t *testing.T) {
 	err := formatForTerminal(&out, &client.Delivery{Message: client.Message{Body: []byte("é\t\x1b[2J\r\u009b\xff\uFFFD")}})
 	if want := "é\t" + `\x1b[2J\x0d\xc2\x9b\xff` + "\uFFFD\n"; out.String() != want || err != nil {
 		t.Errorf("got %q, %v", &out, err)
+	}
+}
+
+func TestJSONShowsLabelsAndWhyAMessageIsDead(t *testing.T) {
+	var out bytes.Buffer
+	err := formatJSON(&out, &client.Delivery{
+		Message: client.Message{ReplyTo: "r", CorrelationID: "c"}, Count: 3,
+		DeadLetter: &client.DeadLetter{Queue: "q", Reason: client.ReasonPoison, Time: time.UnixMilli(5), Failures: 10},
+	})
+	want := `"delivery_count":3,"reply_to":"r","correlation_id":"c","dead_letter":{"queue":"q","reason":"poison","time":"1970-01-01T00:00:00.005Z","failures":10}`
+	if !strings.Contains(out.String(), want) || err != nil {
+		t.Errorf("got %s, %v", &out, err)
 	}
 }

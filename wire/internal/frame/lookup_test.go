@@ -46,11 +46,14 @@ func checkLookups(t rapid.TB, head []byte) {
 		if v := reflect.ValueOf(want); v.CanFloat() && math.IsNaN(v.Float()) {
 			continue // Conversions need not keep its bits.
 		}
-		if got := frame.Property(head, name); got != filterValue(want) {
+		if got := frame.Property(head, name); got != filterValue(want) && name != "JMSCorrelationID" {
 			t.Fatalf("property %q is %v, want %#v", name, got, want)
 		}
 	}
 	keys, _ := new(frame.Reader).CheckHead(head)
+	if id := string(keys.CorrelationID); id != "" && frame.Property(head, "JMSCorrelationID") != filter.String(id) {
+		t.Fatalf("a filter does not find the correlation id %q", id)
+	}
 	if group, _ := properties[frame.GroupProperty].(string); group != string(keys.Group) {
 		t.Fatalf("the group is %q, want %q", keys.Group, group)
 	}
@@ -58,7 +61,7 @@ func checkLookups(t rapid.TB, head []byte) {
 
 func TestALookupAgreesWithTheDecoder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		head, _ := new(frame.Writer).Head(nil, rapid.MapOfN(rapid.String(), anyProperty, 0, 40).Draw(t, "properties"))
+		head, _ := new(frame.Writer).LabelledHead(nil, rapid.MapOfN(rapid.String(), anyProperty, 0, 40).Draw(t, "properties"), fill[frame.Labels](t))
 		checkLookups(t, head)
 	})
 }
@@ -82,5 +85,6 @@ func FuzzProperty(f *testing.F) {
 	reserved := wiretest.Pack([]any{map[string]any{"k": 1}, make([]int, 20), 1.5})
 	f.Add([]byte("\x82\x09" + string(reserved) + "\xd1\x00\x01\x82\xa1k\x02\xa1k\x03"))
 	f.Add([]byte("\x81\x01\x82\xabJMSXGroupID\xa1g\xabJMSXGroupID\x07"))
+	f.Add([]byte("\x83\x02\xa1r\x03\xa1c\x01\x81\xac_AMQ_DUPL_ID\xc4\x01d"))
 	f.Fuzz(func(t *testing.T, head []byte) { checkLookups(t, head) })
 }
