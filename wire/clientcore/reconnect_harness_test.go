@@ -1,0 +1,99 @@
+package clientcore_test
+
+import (
+	"io"
+	"testing"
+	"time"
+
+	"github.com/troupemq/troupe/wire/clientcore"
+	"github.com/troupemq/troupe/wire/internal/frame"
+	"github.com/troupemq/troupe/wire/internal/wiretest"
+)
+
+const identifyRequest = 0
+
+var identified = f(frame.TypeAnswer, 1, identifyRequest, 0, "")
+
+// counting makes the instance 1, and the first producer's identity 2.
+type counting struct{ last, step uint64 }
+
+func (c *counting) Uint64() uint64 {
+	c.last += c.step
+	return c.last
+}
+
+// A redialled is a broker whose client reconnects.
+type redialled struct {
+	*broker
+	random counting
+	dialed []string
+}
+
+func connectAgainAndAgain(tb testing.TB, config clientcore.Reconnect, greeting []byte) *redialled {
+	r := &redialled{broker: &broker{tb: tb}, random: counting{step: 1}}
+	if config.Addresses == nil {
+		config.Addresses = []string{"a"}
+	}
+	config.Random = &r.random
+	config.Dial = func(address string) {
+		r.dialed = append(r.dialed, address)
+		r.Stream = wiretest.Stream{Woken: true}
+		r.Handler = r.conn.Accept(&r.Stream)
+	}
+	r.conn = clientcore.New(clientcore.Config{Clock: &r.clock, ClientID: "app", Reconnect: &config})
+	config.Dial(config.Addresses[0])
+	r.greet(greeting)
+	return r
+}
+
+func reconnecting(tb testing.TB) *redialled {
+	return connectAgainAndAgain(tb, clientcore.Reconnect{}, welcome)
+}
+
+func (r *redialled) greet(greeting []byte) {
+	r.tb.Helper()
+	r.expect("preamble", `hello 1 1 "troupe-go" "" ""`, "open-session 1",
+		wiretest.Describe(r.tb, f(frame.TypeIdentify, 1, identifyRequest, "app", 1))[0])
+	r.Write(preamble, greeting)
+	r.expect()
+	r.Write(identified)
+}
+
+func (r *redialled) cut() { r.Handler.Closed(io.EOF) }
+
+// awaitDial returns how long it took.
+func (r *redialled) awaitDial() time.Duration {
+	r.tb.Helper()
+	before, dials := r.clock.Elapsed(), len(r.dialed)
+	at, found := r.clock.Next()
+	if found {
+		r.clock.Advance(at - before)
+	}
+	if len(r.dialed) != dials+1 {
+		r.tb.Fatal("the client did not dial")
+	}
+	return at - before
+}
+
+func (r *redialled) reconnect(greeting []byte) {
+	r.tb.Helper()
+	r.awaitDial()
+	r.greet(greeting)
+}
+
+func (r *redialled) noTimers() {
+	r.tb.Helper()
+	if _, timers := r.clock.Next(); timers {
+		r.tb.Fatal("a timer is left")
+	}
+}
+
+func opened(link int) []byte { return f(frame.TypeLinkOpened, link) }
+
+func confirmed(link, through, grantedBytes int) []byte {
+	return f(frame.TypeConfirmed, link, through, grantedBytes)
+}
+
+func deliverOn(link, tag int) []byte {
+	return f(frame.TypeDeliver, link, tag, 100+tag, 0, 0, "q", false, true, 0, 1, []byte("x"))
+}
