@@ -249,12 +249,13 @@ func (q *queue) Flush(ctx *supervision.Context) {
 
 // work runs the rules. Until the others are done, the first message in line may be the wrong one.
 func (q *queue) work(ctx *supervision.Context) {
+	surveying := q.store.hurrySurvey()
 	inOrder := q.settleAll(ctx)
 	q.purge()
 	inOrder = q.applyKeys() && inOrder
 	inOrder = q.file(ctx) && inOrder
 	inOrder = q.keepTime(ctx) && inOrder
-	if !inOrder || len(q.purges) > 0 || len(q.condemned) > 0 {
+	if !inOrder || surveying || len(q.purges) > 0 || len(q.condemned) > 0 {
 		return
 	}
 	q.scan(ctx)

@@ -7,6 +7,7 @@ type survey struct {
 	journal.Survey
 	at     uint64
 	needed []journal.Extent
+	turns  int // that it has waited
 }
 
 func (v *survey) covers(first, last journal.ID) bool { return first <= v.Last && last >= v.First }
@@ -22,12 +23,37 @@ func (v *survey) need(id journal.ID, sizeBytes int64) {
 	}
 }
 
+// surveyPatience is for how many turns a survey makes do with the reads that other chores leave.
+const surveyPatience = 32
+
+// hurrySurvey puts a survey's reads before all others, once it has waited or
+// while the disk is short of room. No file is reclaimed until it is answered.
+// It reports whether deliveries have to wait too, since their acks could use up the reserve meanwhile.
+func (s *store) hurrySurvey() (pressing bool) {
+	v, short := s.survey, s.diskShort.Load()
+	if v == nil {
+		return false
+	}
+	if v.turns++; v.turns <= surveyPatience && !short {
+		return false
+	}
+	done, _ := s.walkSurvey()
+	return short && !done
+}
+
 // pursueSurvey returns the answer once it has looked at every page that may bear on it.
 func (s *store) pursueSurvey() (_ *journal.Answer, unfinished bool) {
-	v := s.survey
-	if v == nil {
+	if s.survey == nil {
 		return nil, false
 	}
+	if done, unfinished := s.walkSurvey(); !done {
+		return nil, unfinished
+	}
+	return s.concludeSurvey(), false
+}
+
+func (s *store) walkSurvey() (done, unfinished bool) {
+	v := s.survey
 	work := 8 * workPerTurn
 	worth := func(p *page) bool {
 		if p.highRecord == 0 || !v.covers(p.lowRecord, p.highRecord) {
@@ -41,7 +67,7 @@ func (s *store) pursueSurvey() (_ *journal.Answer, unfinished bool) {
 		}
 		return true
 	}
-	done := s.walk(&v.at, s.places, worth, func(e *entry) bool {
+	done = s.walk(&v.at, s.places, worth, func(e *entry) bool {
 		if work--; work < 0 {
 			return false
 		}
@@ -53,10 +79,7 @@ func (s *store) pursueSurvey() (_ *journal.Answer, unfinished bool) {
 		v.need(e.record, e.sizeBytes-e.more().longBytes+recordOverheadBytes)
 		return true
 	})
-	if !done {
-		return nil, work < 0
-	}
-	return s.concludeSurvey(), false
+	return done, work < 0
 }
 
 func (s *store) concludeSurvey() *journal.Answer {
