@@ -62,7 +62,7 @@ func (a *journalActor) admit() bool {
 		if s.waiting.Len() > 0 && !a.space.full {
 			from = &s.waiting
 		}
-		if from.Len() == 0 {
+		if from.Len() == 0 || a.regaining() {
 			return false
 		}
 		if r := from.At(0); r.append.Growth {

@@ -104,13 +104,10 @@ func (a *journalActor) considerMerging(i int) {
 func (a *journalActor) placeFor(i int) (onto *segment, slot int, ok bool) {
 	sizeBytes := a.archive[i].copyBytes()
 	onto = a.extensible(i, sizeBytes)
-	if !a.space.full && a.space.volume.FreeBytes >= sizeBytes || onto != nil && onto.usedBytes()+sizeBytes <= onto.sizeBytes {
+	if a.space.volume.FreeBytes >= sizeBytes || onto != nil && onto.usedBytes()+sizeBytes <= onto.sizeBytes {
 		return onto, noSlot, true
 	}
-	if a.archive[i].sizeBytes < a.space.smallBytes { // It would take more than it gives back.
-		return nil, noSlot, false
-	}
-	slot = a.spareSlot(sizeBytes)
+	slot = a.spareSlot(a.archive[i])
 	return nil, slot, slot != noSlot
 }
 

@@ -58,12 +58,30 @@ func (a *journalActor) slotWith(sizeBytes int64) (slot, count int) {
 	return slot, count
 }
 
-// spareSlot is slotWith for a compaction, which leaves the last one to the log.
-func (a *journalActor) spareSlot(sizeBytes int64) int {
-	if slot, count := a.slotWith(sizeBytes); count > 1 {
-		return slot
+func (a *journalActor) filledSlots() int {
+	_, count := a.slotWith(BlockBytes)
+	return count
+}
+
+// spareSlot returns the smallest slot that holds a copy of source, or noSlot. It
+// leaves the last one to the log, and takes none for a source too small to become one.
+func (a *journalActor) spareSlot(source *segment) int {
+	reserve, slot := &a.space.reserve, noSlot
+	if a.filledSlots() < 2 || source.sizeBytes < a.slotBytes() {
+		return noSlot
 	}
-	return noSlot
+	for i, hasBytes := range reserve {
+		if source.copyBytes() <= hasBytes && (slot == noSlot || hasBytes < reserve[slot]) {
+			slot = i
+		}
+	}
+	return slot
+}
+
+// regaining reports whether the reserve is running out while a file is on its
+// way back. Appends wait for that, or they would take the room that it needs.
+func (a *journalActor) regaining() bool {
+	return a.space.full && a.compaction.running != nil && a.filledSlots() < reserveSlots-1
 }
 
 func (a *journalActor) refill(slot int) {

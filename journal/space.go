@@ -156,6 +156,9 @@ func (a *journalActor) dispose(i int) {
 	var then func()
 	slot := a.lackingSlot()
 	switch {
+	case slot != noSlot && old.sizeBytes >= 2*a.slotBytes() && a.filledSlots() > 0: // Its room fills several slots.
+		a.remove(old)
+		return
 	case slot != noSlot && old.sizeBytes >= a.slotBytes() && old.sizeBytes <= max(2*a.slotBytes(), minReserveBytes):
 		to, then = reserveName(slot), func() { s.reserve[slot] = old.sizeBytes }
 	case a.suitsAsSpare(old):
