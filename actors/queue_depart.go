@@ -157,7 +157,8 @@ func (q *queue) move(e *entry, to *queueInfo) {
 	switch {
 	case m.Durable && to.journalled:
 		b.kept = journalled
-	case e.record != 0:
+	// Each queue of a topic makes a copy of its own, so moves too must keep to the pinned share.
+	case e.record != 0 || !q.volatile && q.pinned.Load()+pinnedCost(m, 1) > q.sizes.pinnedBytes:
 		b.kept = spilled
 	default: // It needs no record, but must not overtake those that do.
 		q.pin(m, 1)
