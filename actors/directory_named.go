@@ -1,0 +1,150 @@
+package actors
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// naming says how a subscription came by its name. The values are stored.
+type naming uint8
+
+const (
+	// byDestination is that of every queue that a destination names.
+	byDestination naming = iota
+	// The others are as in [OpenConsumer.Subscription].
+	unshared
+	shared
+)
+
+// A named is the subscription that a consumer asks for.
+type named struct {
+	queue   string
+	naming  naming
+	durable bool
+}
+
+func newNamed(open OpenConsumer, clientID string) (*named, *fault.Error) {
+	n := &named{subscriptionName(clientID, open.Subscription, open.Durable), unshared, open.Durable}
+	if open.Shared {
+		n.naming = shared
+	}
+	switch {
+	case open.Subscription == "" && !open.Durable && !open.Shared:
+		return nil, nil
+	case open.Subscription == "" || !open.Durable && !open.Shared || open.Browse:
+		return nil, fault.New(fault.InvalidValue, "a subscription with a name is durable, shared or both; only such a one is either, and none is browsed")
+	case !open.Shared && clientID == "":
+		return nil, fault.New(fault.InvalidValue, "the durable subscription %.80q needs a client id, unless it is shared", open.Subscription)
+	case open.Shared && open.NoLocal:
+		return nil, fault.New(fault.InvalidValue, "a shared subscription cannot be no-local")
+	case len(n.queue) > MaxNameBytes:
+		return nil, fault.New(fault.InvalidName, "a subscription's name and its client id have at most %d bytes together", MaxNameBytes)
+	}
+	return n, nil
+}
+
+// subscriptionName is the name of a subscription's queue: [~][CLIENT.]NAME.
+func subscriptionName(clientID, name string, durable bool) string {
+	var b strings.Builder
+	if !durable {
+		b.WriteByte('~')
+	}
+	escape := func(text string) {
+		for i, r := range text {
+			if r < ' ' || r >= 0x7f && r < 0xa0 || r == '\uFFFD' || strings.ContainsRune(".*#:/%~$", r) {
+				_, size := utf8.DecodeRuneInString(text[i:])
+				for _, c := range []byte(text[i : i+size]) {
+					fmt.Fprintf(&b, "%%%02X", c)
+				}
+			} else {
+				b.WriteRune(r)
+			}
+		}
+	}
+	if escape(clientID); clientID != "" {
+		b.WriteByte('.')
+	}
+	escape(name)
+	return b.String()
+}
+
+func (d *directory) findNamed(ctx *supervision.Context, s search) (*queueInfo, *fault.Error) {
+	wish, old := s.named, d.queues[s.named.queue]
+	switch {
+	case s.kind == queueKind || s.queue != "" || isTemporary(s.name):
+		return nil, fault.New(fault.WrongKind, "a subscription with a name is to a topic that is not temporary, which %q is not", s.resolve.destination)
+	case old == nil:
+		if d.names[wish.queue] != nil || wish.queue == s.name {
+			return nil, fault.New(fault.WrongKind, "%q is a topic, so a subscription cannot have that name", wish.queue)
+		}
+	case old.naming != wish.naming:
+		return nil, fault.New(fault.WrongKind, "%q exists, as another kind of queue or subscription; use another name", wish.queue)
+	case d.users[old] > 0 && wish.naming == unshared:
+		return nil, fault.New(fault.InUse, "the subscription %q has a consumer, and is not shared", wish.queue)
+	case old.address == s.name && old.filter.String() == s.filter.String() && old.noLocal == s.noLocal:
+		return old, nil
+	case d.users[old] > 0:
+		return nil, fault.New(fault.InUse, "the subscription %q has consumers, so its topic and filter cannot change", wish.queue)
+	}
+	if err := cmp.Or(d.checkUnreserved(wish.queue), d.mayCreate(s)); err != nil {
+		return nil, err
+	}
+	if err := d.findTopic(ctx, s); err != nil {
+		return nil, err
+	}
+	if old != nil {
+		d.deleteSubscription(ctx, old, nil)
+	}
+	info := &queueInfo{name: wish.queue, address: s.name, filter: s.filter, naming: wish.naming, noLocal: s.noLocal}
+	if wish.durable {
+		return d.createQueue(ctx, info), nil
+	}
+	d.addQueue(ctx, d.newQueueHome(info))
+	return info, nil
+}
+
+func isTemporary(name string) bool { return strings.HasPrefix(name, TemporaryPrefix) }
+
+func (d *directory) createTemporary(ctx *supervision.Context, request resolve, answer *resolved) *fault.Error {
+	text := request.destination
+	if text == "" {
+		text = fmt.Sprintf("%s%016x%016x", TemporaryPrefix, ctx.Random(), ctx.Random())
+	}
+	switch {
+	case !isTemporary(text) || nameProblem(text) != "" || isPattern(text):
+		return fault.New(fault.InvalidName, "%.80q is not the name of a temporary destination", text)
+	case d.names[text] != nil:
+		return fault.New(fault.InUse, "%q exists", text)
+	case len(d.names)+len(d.queues) >= MaxDestinations:
+		return errTooManyDestinations
+	}
+	if d.addAddress(ctx, text, request.role == topicOwnerRole); request.role == queueOwnerRole {
+		d.addQueue(ctx, d.newQueueHome(&queueInfo{name: text, address: text}))
+	}
+	n := d.names[text]
+	n.owner, answer.address, answer.use = request.session, n.addressInfo, d.beginUse(ctx, n, request.replyTo)
+	answer.use.owns = true
+	return nil
+}
+
+func (d *directory) deleteTemporary(n *name) {
+	delete(d.names, n.name)
+	d.inOrder.Remove(n.key)
+	n.ref.Post(retire{})
+	if n.queue != nil {
+		delete(d.queues, n.name)
+		n.queue.ref.Post(retire{})
+	}
+	for _, q := range n.subscribers {
+		q.ref.Post(retire{})
+	}
+}
+
+func errDeleted(name string) *fault.Error {
+	return fault.New(fault.NotFound, "the temporary destination %q has been deleted", name)
+}

@@ -1,0 +1,181 @@
+package actors
+
+import (
+	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// rememberedSenders is how many identities an address knows beyond those that have a link.
+const rememberedSenders = 4096
+
+// A history is what an address remembers of the messages that it has admitted,
+// so as to know them again. It outlives the address's incarnations.
+//
+// Whatever it takes in is in the message's own record, so the two are durable
+// together. It goes into a checkpoint only once that record is synced: a key
+// without its message would have the resend dropped.
+type history struct {
+	windowKeys int
+	// keys has the window's, those on their way to disk, and by its number each open transaction's.
+	keys   map[DuplicateKey]txNumber
+	window supervision.FIFO[DuplicateKey]
+	txKeys map[txNumber]*supervision.FIFO[DuplicateKey]
+
+	senders map[uint64]*sender
+	idle    paging.Index[*sender] // those without links, from the longest so
+	idled   uint64
+
+	// What this turn has admitted, and a failure would take back.
+	newKeys    []DuplicateKey
+	newSenders []*sender
+
+	historySaver
+	// A recovery names these to the journal and the coordinator.
+	holder journal.Holder
+	ref    *supervision.Ref
+}
+
+// A sender is an [OpenProducer.Identity].
+type sender struct {
+	identity uint64
+	// The highest sequence numbers, of transient and of durable messages, which may pass each other.
+	admitted, posted [2]uint64
+	synced           uint64
+	refused          uint64 // the highest that was
+
+	links   int
+	idleKey uint64
+	changed bool // it is among newSenders
+}
+
+// A mark is where a message of a batch stands in its sender's sequence.
+type mark struct {
+	sender   *sender
+	sequence uint64
+}
+
+func kindOf(m *Message) int {
+	if m.Durable {
+		return 1
+	}
+	return 0
+}
+
+func (h *history) openSender(identity uint64) *sender {
+	s := h.senders[identity]
+	if s == nil {
+		if h.senders == nil {
+			h.senders = map[uint64]*sender{}
+		}
+		s = &sender{identity: identity}
+		h.senders[identity] = s
+	}
+	h.idle.Remove(s.idleKey)
+	s.links++
+	return s
+}
+
+// closeSender forgets one that has ended in good order, since it will resend nothing.
+func (h *history) closeSender(s *sender, forGood bool) {
+	if s.links--; s.links > 0 {
+		return
+	}
+	if forGood {
+		delete(h.senders, s.identity)
+		return
+	}
+	h.idled++
+	s.idleKey = h.idled
+	if h.idle.Add(s.idleKey, s); h.idle.Len() > rememberedSenders {
+		key, oldest := h.idle.Seek(0)
+		delete(h.senders, (*oldest).identity)
+		h.idle.Remove(key)
+	}
+}
+
+func (h *history) admitKey(key DuplicateKey, tx txNumber) {
+	if h.keys == nil {
+		h.keys = map[DuplicateKey]txNumber{}
+	}
+	h.keys[key] = tx
+}
+
+// keep moves an admitted key into the window.
+func (h *history) keep(key DuplicateKey) {
+	h.changed, h.unsavedKeys = true, h.unsavedKeys+1
+	if h.window.Push(key); h.window.Len() > h.windowKeys {
+		delete(h.keys, h.window.Pop())
+	}
+}
+
+// keepForTx reports whether key is the first that tx has here. It keeps no more than the window would.
+func (h *history) keepForTx(key DuplicateKey, tx txNumber) (first bool) {
+	keys := h.txKeys[tx]
+	if first = keys == nil; first {
+		if keys = new(supervision.FIFO[DuplicateKey]); h.txKeys == nil {
+			h.txKeys = map[txNumber]*supervision.FIFO[DuplicateKey]{}
+		}
+		h.txKeys[tx] = keys
+	}
+	h.changed = true
+	if keys.Push(key); keys.Len() > h.windowKeys {
+		h.release(keys.Pop(), tx)
+	}
+	return first
+}
+
+func (h *history) release(key DuplicateKey, tx txNumber) {
+	if h.keys[key] == tx {
+		delete(h.keys, key)
+	}
+}
+
+func (h *history) decide(d decision) {
+	keys := h.txKeys[d.tx]
+	if keys == nil {
+		return
+	}
+	delete(h.txKeys, d.tx)
+	for h.changed = true; keys.Len() > 0; {
+		if key := keys.Pop(); d.verdict != committed {
+			h.release(key, d.tx)
+		} else if h.keys[key] == d.tx {
+			h.keys[key] = 0
+			h.keep(key)
+		}
+	}
+}
+
+// endTurn makes what the turn has admitted final, or with failed takes it back.
+func (h *history) endTurn(failed bool) {
+	for _, s := range h.newSenders {
+		if s.changed = false; failed {
+			s.admitted = s.posted
+		}
+		s.posted = s.admitted
+	}
+	for _, key := range h.newKeys {
+		if failed {
+			delete(h.keys, key)
+		}
+	}
+	h.newKeys, h.newSenders = h.newKeys[:0], emptied(h.newSenders)
+}
+
+// noteArrived is for a batch that has reached its queues.
+func (h *history) noteArrived(b *batch) {
+	for i, mark := range b.marks {
+		if mark.sender != nil && b.kept == journalled && b.messages[i].Durable {
+			mark.sender.synced, h.changed = mark.sequence, true
+		}
+	}
+	if !b.keyed || b.tx != 0 {
+		return
+	}
+	for _, m := range b.messages {
+		if m.Duplicate != (DuplicateKey{}) {
+			h.keep(m.Duplicate)
+		}
+	}
+}

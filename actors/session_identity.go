@@ -1,0 +1,79 @@
+package actors
+
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/supervision"
+)
+
+// A client is who a session is. It does not change once the directory has it.
+type client struct {
+	Identify
+	session *supervision.Ref
+}
+
+// identified answers a *client, and unidentify takes one back.
+type (
+	identified struct{ err *fault.Error }
+	unidentify struct{ session *supervision.Ref }
+)
+
+// identity is the part of a session that knows who it is.
+type identity struct {
+	client *client
+	// While the directory has yet to answer, commands wait.
+	identifying bool
+	postponed   Commands
+	// origin marks what it sends, for [OpenConsumer.NoLocal].
+	origin uint64
+}
+
+func (s *session) identify(ctx *supervision.Context, c Identify) {
+	switch {
+	case s.client != nil || len(s.links) > 0:
+		s.answer(c.Request, fault.New(fault.WrongState, "a session is identified once, before it opens any link"))
+	case len(c.ClientID) > MaxKeyBytes:
+		s.answer(c.Request, fault.New(fault.InvalidValue, "a client id has at most %d bytes", MaxKeyBytes))
+	default:
+		s.client, s.identifying = &client{c, ctx.Self()}, true
+		s.out.post(s.directory, s.client)
+	}
+}
+
+func (s *session) onIdentified(ctx *supervision.Context, err *fault.Error) {
+	s.answer(s.client.Request, err)
+	postponed := s.postponed
+	s.identifying, s.postponed = false, nil
+	switch {
+	case err != nil && len(postponed) > 0: // They were meant for that identity.
+		s.client, postponed = nil, Commands{CloseSession{err}}
+	case err != nil:
+		s.client = nil
+	case s.client.ClientID != "":
+		key := KeyOf([]byte(s.client.ClientID))
+		s.origin = binary.LittleEndian.Uint64(key[:]) | 1
+	default:
+		s.origin = s.client.Instance
+	}
+	s.obeyAll(ctx, postponed)
+}
+
+func (s *session) clientID() string {
+	if s.client == nil {
+		return ""
+	}
+	return s.client.ClientID
+}
+
+func (s *session) ownOrigin() uint64 {
+	s.origin = cmp.Or(s.origin, s.ids.take(1))
+	return s.origin
+}
+
+func (s *session) unsubscribe(ctx *supervision.Context, c Unsubscribe) {
+	self := ctx.Self()
+	reply := supervision.RecipientFunc(func(done any) { self.Post(txAnswer{Answer: Answer{Request: c.Request, Err: done.(Done).Err}}) })
+	s.out.post(s.directory, order{queue: subscriptionName(s.clientID(), c.Name, true), delete: true, onlyNamed: true, replyTo: reply})
+}
