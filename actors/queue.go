@@ -254,6 +254,9 @@ func (q *queue) work(ctx *supervision.Context) {
 	inOrder = q.applyKeys() && inOrder
 	inOrder = q.file(ctx) && inOrder
 	inOrder = q.keepTime(ctx) && inOrder
+	if inOrder && q.store.filed < q.awaited {
+		inOrder, q.owed, q.unfinished = false, false, true
+	}
 	if !inOrder || len(q.purges) > 0 || len(q.condemned) > 0 {
 		return
 	}

@@ -140,6 +140,9 @@ func (q *queue) attach(ctx *supervision.Context, t *tie) {
 	a.watch = ctx.Watch(t.consumer, a)
 	q.attachments[t.consumer] = a
 	q.unpassed.Add(a.key, &a.unpassed)
+	if t.wishes.browse || q.takers.Len() == 0 {
+		q.awaited = q.store.places
+	}
 	if q.join(a); t.wishes.browse {
 		return
 	}

@@ -13,6 +13,9 @@ type lastValues struct {
 	keyed, replacedThrough uint64
 	// Keys up to the place unlisted may be missing from the table. It is 0 if none is.
 	unlisted uint64
+	// Consumers get no turn between rounds until this place is filed. So a browser,
+	// or a consumer that keeps no other waiting, finds all that came before it.
+	awaited uint64
 
 	missed   bool   // an arrival of this round was not in the table
 	sweepAt  uint64 // 0 between sweeps
