@@ -118,6 +118,7 @@ func (a *address) open(ctx *supervision.Context, link *producerLink, queue *queu
 }
 
 func (a *address) onPublish(p *producer, messages []*Message) {
+	p.needBytes = 0 // It was for the first of these. Another need brings another Want.
 	for _, m := range messages {
 		if m.CostBytes() > p.unusedBytes() {
 			a.close(p, fault.New(fault.Protocol, "a message costs %d bytes of credit, and %d are left", m.CostBytes(), p.unusedBytes()))
