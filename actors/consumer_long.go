@@ -68,7 +68,7 @@ func (c *consumer) pursueFetches(ctx *supervision.Context) {
 	case c.asking || c.reading || c.closing:
 	case c.fetches.Len() > 0 && c.roomBytes == 0:
 		c.asking = true
-		c.out.post(c.budget, &paging.Request{Account: c.account, Reading: true, NeedBytes: max(1, min(MaxFetches*c.sizes.pieceBytes, c.sizes.readShareBytes))})
+		c.out.post(c.budget, &paging.Request{Account: c.account, Lasting: true, NeedBytes: max(1, min(MaxFetches*c.sizes.pieceBytes, c.sizes.readShareBytes))})
 	case c.fetches.Len() > 0:
 		c.reading = true
 		c.out.post(c.journal, &journal.Read{IDs: []journal.ID{c.fetches.At(0).part}, To: ctx.Self()})

@@ -363,3 +363,17 @@ func TestManyQueuesShareOneLimit(t *testing.T) {
 		r.consumer(fmt.Sprint("q", i), 200).expect(bodies...)
 	}
 }
+
+func TestStalledLongBodiesLeaveMemoryForOthers(t *testing.T) {
+	r := newSmallRig(t)
+	p := r.producer("long")
+	for range 20 {
+		p.send(strings.Repeat("x", 50_000))
+		stalled := r.consumer("long", 0)
+		stalled.stalled = true
+		stalled.credit(1)
+	}
+	bodies := numbered("m", 3000, 500)
+	r.producer("q").send(bodies...)
+	r.consumer("q", 3000).expect(bodies...)
+}

@@ -255,14 +255,10 @@ func (q *queue) work(ctx *supervision.Context) {
 	inOrder = q.applyKeys() && inOrder
 	inOrder = q.file(ctx) && inOrder
 	inOrder = q.keepTime(ctx) && inOrder
-<<<<<<< HEAD
-	if !inOrder || surveying || len(q.purges) > 0 || len(q.condemned) > 0 {
-=======
 	if inOrder && q.store.filed < q.awaited {
 		inOrder, q.owed, q.unfinished = false, false, true
 	}
-	if !inOrder || len(q.purges) > 0 || len(q.condemned) > 0 {
->>>>>>> review4
+	if !inOrder || surveying || len(q.purges) > 0 || len(q.condemned) > 0 {
 		return
 	}
 	q.scan(ctx)

@@ -157,7 +157,7 @@ func (s *store) onFetched(f journal.Fetched) error {
 		var err error
 		if w.page == nil {
 			err = s.loadBody(w.place, f.Records[i])
-		} else if !w.page.dropped {
+		} else if w.page.held.messages > 0 {
 			err = s.loadPage(w.page, f.Records[i])
 		}
 		if err != nil {

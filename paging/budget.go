@@ -34,6 +34,9 @@ type budget struct {
 
 	readShareBytes int64
 	readers        supervision.FIFO[*Request]
+	// Lasting requests join the readers when their share has room, and count toward it from then.
+	lasting      supervision.FIFO[*Request]
+	lastingBytes int64
 
 	caches      []*Account // those that have something cached, and some that had
 	cachedBytes int64
@@ -58,6 +61,9 @@ func (b *budget) Receive(_ *supervision.Context, message any) {
 	switch m := message.(type) {
 	case *Request:
 		switch {
+		case m.Lasting:
+			m.Account.lasting = true
+			b.lasting.Push(m)
 		case m.Reading:
 			b.readers.Push(m)
 		case m.NeedBytes == 0:
@@ -70,21 +76,15 @@ func (b *budget) Receive(_ *supervision.Context, message any) {
 			m.Request.Account.owner.Post(Grant{Request: m.Request})
 		}
 	case Spend:
-		m.Account.creditBytes -= m.CreditBytes
-		b.CreditBytes -= m.CreditBytes
+		b.debit(m.Account, m.CreditBytes)
 		b.StoredBytes += m.StoredBytes
 		b.noteCache(m.Account, m.CachedBytes)
 	case Free:
 		b.StoredBytes -= m.Bytes
 	case CloseAccount:
-		b.CreditBytes -= m.Account.creditBytes
-		m.Account.creditBytes = 0
+		b.debit(m.Account, m.Account.creditBytes)
 		b.noteCache(m.Account, 0)
-		for range b.readers.Len() {
-			if r := b.readers.Pop(); r.Account != m.Account {
-				b.readers.Push(r)
-			}
-		}
+		b.dropReaders(m.Account)
 		for r := b.after(0); r != nil; r = b.after(r.place) {
 			if r.Account == m.Account {
 				b.dequeue(r)
@@ -128,13 +128,10 @@ func (b *budget) Flush(ctx *supervision.Context) {
 // freeBytes is what there is for requests that are not for reading.
 func (b *budget) freeBytes() int64 { return b.unusedBytes() - b.readShareBytes }
 
-func (b *budget) serveReaders() {
-	for b.readers.Len() > 0 && (*b.readers.At(0)).NeedBytes <= b.unusedBytes() {
-		r := b.readers.Pop()
-		bytes := r.NeedBytes + min(r.ExtraBytes, (b.unusedBytes()-r.NeedBytes)/int64(2+b.readers.Len()))
-		b.CreditBytes += bytes
-		r.Account.creditBytes += bytes
-		r.Account.owner.Post(Grant{r, bytes})
+func (b *budget) debit(account *Account, bytes int64) {
+	account.creditBytes -= bytes
+	if b.CreditBytes -= bytes; account.lasting {
+		b.lastingBytes -= bytes
 	}
 }
 

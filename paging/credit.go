@@ -8,6 +8,7 @@ type Account struct {
 	owner       supervision.Recipient
 	creditBytes int64
 	recallable  bool
+	lasting     bool
 	cachedBytes int64
 	listed      bool // among the budget's caches
 }
@@ -25,6 +26,9 @@ type Request struct {
 	// Reading is for memory that drains queues. It goes before the other
 	// requests, may use the read share, and is never recalled.
 	Reading bool
+	// Lasting is for reading whose end is up to a client. The accounts that make
+	// such requests make no others, and together get a quarter of the limit.
+	Lasting bool
 	// ExtraBytes is granted as far as there is memory to spare.
 	ExtraBytes int64
 	// Tag is the requester's own.
