@@ -32,7 +32,8 @@ type addressHome struct {
 	retired bool
 	held    *fault.Error // why its producers are held back, if they are
 
-	holder journal.Holder // of the pieces of long messages
+	// history has the holder, which keeps the pieces of long messages too.
+	history *history
 	// referring are the long messages that are on their way to the journal.
 	referring []*batch
 	// owedBytes is the memory of written pieces, which the budget has yet to hear is free.
@@ -91,7 +92,16 @@ func (a *address) Receive(ctx *supervision.Context, message any) {
 			a.onSynced(token)
 		case *part:
 			a.onPartSynced(token, m.First)
+		case *written:
+			a.history.decide(token.decision)
+		case *historySave:
+			a.journal.Post(&journal.Append{Freed: a.history.onSaved(token, m.First), Lazy: true})
 		}
+		a.history.seenBelow = max(a.history.seenBelow, m.First+journal.ID(recordsOf(m.Token)))
+	case decision:
+		a.history.decide(m)
+	case journal.Nudge:
+		a.history.nudged, a.history.seenBelow = true, max(a.history.seenBelow, m.Below)
 	case journal.Declined:
 		a.onDeclined(m)
 	case journal.Survey:
@@ -112,8 +122,10 @@ func (a *address) Receive(ctx *supervision.Context, message any) {
 		a.bound = append(a.bound, m.queue)
 		a.connect(ctx, m.queue)
 	case unbind:
-		a.bound = slices.DeleteFunc(a.bound, func(q *queueInfo) bool { return q == m.queue })
-		a.disconnect(m.queue)
+		if i := slices.Index(a.bound, m.queue); i >= 0 {
+			a.bound = slices.Delete(a.bound, i, i+1)
+			a.disconnect(m.queue)
+		}
 	case idleCheck:
 		a.onIdleCheck(m)
 	case retire:
@@ -126,10 +138,19 @@ func (a *address) Receive(ctx *supervision.Context, message any) {
 			a.probe(tag, a.gauges[tag])
 		}
 	case supervision.Started:
+		a.startHistory()
 		for _, q := range a.bound {
 			a.connect(ctx, q)
 		}
 	}
+}
+
+// recordsOf counts the message records of an append.
+func recordsOf(token any) int {
+	if b, ok := token.(*batch); ok && b.kept != inMemory {
+		return len(b.messages)
+	}
+	return 0
 }
 
 func (a *address) Flush(ctx *supervision.Context) {
@@ -148,9 +169,13 @@ func (a *address) Flush(ctx *supervision.Context) {
 				a.pin(m, len(b.route.queues))
 			}
 		}
-		if b.messages[0].parts != "" {
+		if a.noteSent(b); b.messages[0].parts != "" {
 			a.referring = append(a.referring, b)
 		}
+	}
+	a.history.endTurn(false)
+	if request := a.history.checkpoint(a.info); request != nil && !a.retired {
+		a.out.post(a.journal, request)
 	}
 	for _, token := range a.sentParts {
 		a.spent.StoredBytes += token.storedBytes
@@ -165,7 +190,7 @@ func (a *address) Flush(ctx *supervision.Context) {
 	}
 	if a.retired {
 		a.out.post(a.budget, paging.CloseAccount{Account: a.account})
-		a.out.post(a.journal, &journal.Append{Dismiss: a.holder, Growth: true, Lazy: true})
+		a.out.post(a.journal, &journal.Append{Dismiss: a.history.holder, Lazy: true})
 		for _, q := range a.bound {
 			a.out.post(q.ref, forget{a.info})
 		}

@@ -22,6 +22,7 @@ type admission struct {
 	narrow     int // producers that send to one queue of a topic
 
 	filling *batch
+	barrier *batch // the last that only repeats wait for
 	// This turn's.
 	sent         []*batch
 	sentParts    []*part
@@ -42,7 +43,7 @@ func (a *address) admit(ctx *supervision.Context) {
 	for a.contenders.Len() > 0 {
 		p := *a.contenders.At(0)
 		admitted := p.waiting.Len() > 0 && a.admitOne(ctx, p, timeMillis)
-		if !admitted && p.waiting.Len() > 0 && a.gauges != nil && (p.pacer == nil || p.pacer.tokens >= 1) && (p.upload == nil || p.upload.inFlight == 0) && a.narrow+a.filtered == 0 {
+		if !admitted && p.waiting.Len() > 0 && a.gauges != nil && (p.pacer == nil || p.pacer.tokens >= 1) && (p.upload == nil || p.upload.inFlight == 0) && p.conflictEnds == 0 && a.narrow+a.filtered == 0 {
 			break // A queue is full, and everybody behind it needs the same.
 		}
 		a.contenders.Pop()
@@ -75,8 +76,16 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 		return false
 	}
 	ctx.WorkOn(m)
+	tx := p.waiting.At(0).tx
+	if tx == unknownTx {
+		a.refuse(p, errUnknownTx)
+		return true
+	}
 	if a.refuseOversized(p) {
 		return true
+	}
+	if finding := a.screen(ctx, p, m, tx); finding != fresh {
+		return finding == handled
 	}
 	if p.pacer != nil && p.pacer.allowance(ctx.Elapsed()) == 0 {
 		if !p.pacer.waking {
@@ -108,11 +117,15 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 		m.Rules.order = a.ids.take(1)
 	}
 	b, kept := a.filling, a.keepingFor(r, m)
-	if b == nil || b.route != r || b.durable != m.Durable || b.kept != kept || b.costBytes >= appendBytes || m.parts != "" || b.messages[0].parts != "" {
+	if b == nil || b.route != r || b.durable != m.Durable || b.kept != kept || b.tx != tx || b.costBytes >= appendBytes || m.parts != "" || b.messages[0].parts != "" {
 		b = a.startBatch(r, m.Durable, kept, p.waiting.Len())
+		b.tx = tx
 	}
 	b.messages, b.costBytes = append(b.messages, m), b.costBytes+m.CostBytes()
 	p.upload = nil
+	if a.remember(p, b, m); tx != 0 {
+		a.noteWork(p, b, m)
+	}
 	a.pass(p, b)
 	return true
 }
@@ -134,6 +147,12 @@ func (a *address) refuseOversized(p *producer) bool {
 }
 
 func (a *address) refuse(p *producer, err *fault.Error) {
+	switch tx := p.waiting.At(0).tx; {
+	case tx > unknownTx:
+		p.workIn(tx).doom(err)
+	case tx == 0 && p.sender != nil && err.Code != fault.OutcomeUnknown:
+		p.sender.refused = max(p.sender.refused, p.sequence)
+	}
 	a.out.post(p.events, Refused{p.id, p.admitted + 1, err})
 	a.pass(p, nil)
 }
@@ -141,7 +160,11 @@ func (a *address) refuse(p *producer, err *fault.Error) {
 // pass moves p's first waiting message on, in b or into nothing.
 func (a *address) pass(p *producer, b *batch) {
 	a.dropUpload(p)
-	costBytes := p.waiting.Pop().costBytes
+	first := p.waiting.Pop()
+	costBytes := first.costBytes
+	if p.conflictEnds = 0; first.tx == 0 {
+		p.sequence++
+	}
 	a.spent.CreditBytes += costBytes
 	p.admitted++
 	var after uint64
@@ -200,6 +223,7 @@ func (a *address) send() {
 
 func (a *address) onSynced(b *batch) {
 	a.forgetReferring(b)
+	a.history.noteArrived(b)
 	if b.from != a {
 		return
 	}

@@ -28,27 +28,31 @@ type part struct {
 	storedBytes int64
 }
 
-// abort stands among a producer's waiting messages for an [Abort].
-var abort = &Message{Piece: true}
+// These stand among a producer's waiting messages for an [Abort] and a [stage].
+var abort, stageMark = &Message{Piece: true}, &Message{Piece: true}
 
 // cut turns a body that is too long to hold whole, or that follows pieces, into pieces.
-func (a *address) cut(p *producer, m *Message) {
+func (a *address) cut(p *producer, m *Message, tx txNumber) {
 	pieceBytes := int(a.sizes.pieceBytes)
 	if pieceBytes == 0 || len(m.Body) <= pieceBytes && (m.Piece || !p.continued) {
-		p.waiting.Push(waiting{m, m.CostBytes()})
+		p.waiting.Push(waiting{m, m.CostBytes(), tx})
 		p.continued = m.Piece
 		return
 	}
 	for piece := range slices.Chunk(m.Body, pieceBytes) {
-		p.waiting.Push(waiting{&Message{Body: piece, Piece: true}, int64(len(piece))})
+		p.waiting.Push(waiting{&Message{Body: piece, Piece: true}, int64(len(piece)), 0})
 	}
 	// A copy of the head, which may share its memory with the body.
-	rest := &Message{Head: slices.Clone(m.Head), Format: m.Format, Durable: m.Durable, Urgency: m.Urgency, Rules: m.Rules, Piece: m.Piece}
-	p.waiting.Push(waiting{rest, rest.CostBytes()})
+	rest := &Message{Head: slices.Clone(m.Head), Format: m.Format, Durable: m.Durable, Urgency: m.Urgency, Rules: m.Rules, Duplicate: m.Duplicate, Piece: m.Piece}
+	p.waiting.Push(waiting{rest, rest.CostBytes(), tx})
 	p.continued = m.Piece
 }
 
 func (a *address) admitPiece(p *producer, m *Message) {
+	if m == stageMark {
+		a.stage(p, p.waiting.Pop().tx)
+		return
+	}
 	if m == abort {
 		a.dropUpload(p)
 		a.passPiece(p, 0)
@@ -75,7 +79,7 @@ func (a *address) admitPiece(p *producer, m *Message) {
 	token := &part{from: a, producer: p, upload: u, append: a.appended, storedBytes: p.waiting.At(0).costBytes}
 	a.sentParts = append(a.sentParts, token)
 	a.out.post(a.journal, &journal.Append{
-		Records: []journal.Record{{{partRecord}, m.Body}}, Keepers: []journal.Holder{a.holder},
+		Records: []journal.Record{{{partRecord}, m.Body}}, Keepers: []journal.Holder{a.history.holder},
 		Growth: true, Notify: []supervision.Recipient{a.info.ref}, Token: token,
 	})
 	a.passPiece(p, token.append)
@@ -143,10 +147,17 @@ func (a *address) onSurvey(question journal.Survey) {
 			}
 		}
 	}
+	for _, c := range a.history.chunks {
+		v.need(c.record, c.extent().SizeBytes)
+		from = min(from, c.record)
+	}
+	if root := a.history.root; root.First != 0 {
+		v.needed, from = append(v.needed, root), min(from, root.First)
+	}
 	for _, b := range a.referring {
 		for id := range b.messages[0].parts.all() {
 			need(id)
 		}
 	}
-	a.journal.Post(&journal.Append{Answer: &journal.Answer{Holder: a.holder, Number: v.Number, Needed: v.needed, From: from}, Lazy: true})
+	a.journal.Post(&journal.Append{Answer: &journal.Answer{Holder: a.history.holder, Number: v.Number, Needed: v.needed, From: from}, Lazy: true})
 }

@@ -106,6 +106,9 @@ func (a *address) noteSent(b *batch) {
 func (a *address) startHistory() {
 	h := a.history
 	h.endTurn(true)
+	for _, tx := range slices.Sorted(maps.Keys(h.txKeys)) {
+		a.coordinator.Post(enlist{tx, a.info.ref})
+	}
 	for _, identity := range slices.Sorted(maps.Keys(h.senders)) {
 		if s := h.senders[identity]; s != nil && s.links > 0 {
 			s.links = 1

@@ -10,7 +10,7 @@ import (
 // routing is the part of an address that knows which queues get a message.
 type routing struct {
 	filters  filter.Index[*queueInfo] // every bound queue
-	filtered int                      // those of them that have a filter
+	filtered int                      // those of them that do not get everything
 	subject  subject
 
 	everyQueue *route // nil when the bindings have changed
@@ -22,7 +22,7 @@ type routing struct {
 
 func (a *address) connect(ctx *supervision.Context, q *queueInfo) {
 	a.everyQueue = nil
-	if a.filters.Add(q.filter, q); q.filter != nil {
+	if a.filters.Add(q.filter, q); q.filter != nil || q.noLocal != 0 {
 		a.filtered++
 	}
 	a.addGauge(ctx, q)
@@ -30,7 +30,7 @@ func (a *address) connect(ctx *supervision.Context, q *queueInfo) {
 
 func (a *address) disconnect(q *queueInfo) {
 	a.everyQueue, a.latest = nil, nil
-	if a.filters.Remove(q.filter, q); q.filter != nil {
+	if a.filters.Remove(q.filter, q); q.filter != nil || q.noLocal != 0 {
 		a.filtered--
 	}
 	delete(a.toOne, q)
@@ -47,25 +47,28 @@ func (a *address) routeOf(p *producer, m *Message) *route {
 	case p.oneQueue != nil:
 		return a.routeTo(nil)
 	case a.filtered > 0:
-		return a.routeTo(a.filters.Match(a.subject.of(m), a.picked[:0]))
+		queues := a.filters.Match(a.subject.of(m), a.picked[:0])
+		return a.routeTo(slices.DeleteFunc(queues, func(q *queueInfo) bool { return q.noLocal == p.origin }))
 	case a.everyQueue == nil:
-		a.everyQueue = newRoute(slices.Clone(a.bound), a.info.name, a.info.ref)
+		a.everyQueue = newRoute(slices.Clone(a.bound), a.info.name, a.party())
 	}
 	return a.everyQueue
 }
+
+func (a *address) party() party { return party{a.info.ref, a.history.holder} }
 
 // routeTo keeps queues as the next scratch.
 func (a *address) routeTo(queues []*queueInfo) *route {
 	a.picked = queues
 	if len(queues) != 1 {
 		if a.latest == nil || !slices.Equal(a.latest.queues, queues) {
-			a.latest = newRoute(slices.Clone(queues), a.info.name, a.info.ref)
+			a.latest = newRoute(slices.Clone(queues), a.info.name, a.party())
 		}
 		return a.latest
 	}
 	r := a.toOne[queues[0]]
 	if r == nil {
-		if r = newRoute(slices.Clone(queues), a.info.name, a.info.ref); a.toOne == nil {
+		if r = newRoute(slices.Clone(queues), a.info.name, a.party()); a.toOne == nil {
 			a.toOne = map[*queueInfo]*route{}
 		}
 		a.toOne[queues[0]] = r

@@ -17,12 +17,15 @@ type batch struct {
 	// The ids of journalled messages are those of their records. The others
 	// count up from firstID.
 	firstID uint64
+	tx      txNumber
 
 	// The rest belongs to the address.
 	from      *address
 	route     *route
 	durable   bool
 	costBytes int64
+	marks     []mark // for each of messages, as far as any has one
+	keyed     bool   // some have duplicate keys
 	append    uint64 // which of from's appends it is, or 0
 	producers []*producer
 }
@@ -39,7 +42,7 @@ const (
 // A route is a set of queues, in each of the forms that sending needs.
 type route struct {
 	queues []*queueInfo
-	// holders has first the queues that are journalled, of which there are replayed.
+	// holders has the address, then the queues that are journalled, of which there are replayed, and then the others.
 	holders  []journal.Holder
 	replayed int
 	notify   []supervision.Recipient // every queue, and then the address
@@ -53,8 +56,8 @@ type route struct {
 
 // newRoute puts the sender last, so that a message is in its queues' mailboxes
 // before it is confirmed.
-func newRoute(queues []*queueInfo, address string, sender *supervision.Ref) *route {
-	r := &route{queues: queues}
+func newRoute(queues []*queueInfo, address string, sender party) *route {
+	r := &route{queues: queues, holders: []journal.Holder{sender.holder}}
 	var others []journal.Holder
 	for _, q := range queues {
 		if q.journalled {
@@ -64,11 +67,11 @@ func newRoute(queues []*queueInfo, address string, sender *supervision.Ref) *rou
 		}
 		r.notify = append(r.notify, q.ref)
 	}
-	if sender != nil {
-		r.notify = append(r.notify, sender)
+	if sender.ref != nil {
+		r.notify = append(r.notify, sender.ref)
 	}
-	r.encoded, r.encodedSpill = encodeRouting(r.holders, address), encodeRouting(nil, address)
-	r.replayed, r.holders = len(r.holders), append(r.holders, others...)
+	r.encoded, r.encodedSpill = encodeRouting(r.holders[1:], address), encodeRouting(nil, address)
+	r.replayed, r.holders = len(r.holders)-1, append(r.holders, others...)
 	return r
 }
 
@@ -79,9 +82,12 @@ func (r *route) appendOf(b *batch, from origin) *journal.Append {
 	case inMemory:
 		return request
 	case spilled:
-		request.Records, request.Keepers = encodeMessages(b.messages, r.encodedSpill, from), r.holders
+		request.Records, request.Keepers = encodeMessages(b, r.encodedSpill, from), r.holders[1:]
 	case journalled:
-		request.Records, request.Holders, request.Keepers = encodeMessages(b.messages, r.encoded, from), r.holders[:r.replayed], r.holders[r.replayed:]
+		request.Records, request.Holders, request.Keepers = encodeMessages(b, r.encoded, from), r.holders[:1+r.replayed], r.holders[1+r.replayed:]
+		if b.marks == nil && !b.keyed {
+			request.Holders = request.Holders[1:]
+		}
 	}
 	if parts := b.messages[0].parts; parts != "" {
 		request.Refers = slices.Collect(parts.all())

@@ -25,14 +25,14 @@ type Config struct {
 
 // services is what every actor of one broker may use. Only its atomics ever change.
 type services struct {
-	runtime                    *supervision.Runtime
-	journal, budget, directory *supervision.Ref
-	ids                        *idSource
-	settings                   settings
-	formats                    map[Format]PropertyReader
-	memoryLimitBytes           int64
-	sizes                      sizes
-	volatile                   bool
+	runtime                                 *supervision.Runtime
+	journal, budget, directory, coordinator *supervision.Ref
+	ids                                     *idSource
+	settings                                settings
+	formats                                 map[Format]PropertyReader
+	memoryLimitBytes                        int64
+	sizes                                   sizes
+	volatile                                bool
 
 	// pinned is the memory of the messages that have no record.
 	pinned atomic.Int64
@@ -46,6 +46,7 @@ type services struct {
 //
 //	broker ─┬─ journal
 //	        ├─ budget
+//	        ├─ coordinator
 //	        ├─ directory ─┬─ address...
 //	        │             └─ queue...
 //	        └─ session... ── consumer...
@@ -67,6 +68,7 @@ func Start(runtime *supervision.Runtime, config Config, log *journal.Log, done f
 	}
 	s.journal = runtime.NewRef(log.Spec(state.holds))
 	s.budget = runtime.NewRef(paging.BudgetSpec(config.MemoryLimitBytes, s.sizes.readShareBytes, state.storedBytes))
+	s.coordinator = runtime.NewRef(s.coordinatorSpec(config.TransactionTimeout))
 	s.directory = runtime.NewRef((&directory{services: s, recovered: state}).spec())
 	b := &Broker{services: s, top: runtime.NewRef(supervision.Spec{
 		Kind:        "broker",
@@ -122,6 +124,7 @@ func (t *top) Receive(ctx *supervision.Context, message any) {
 	case supervision.Started:
 		ctx.Adopt(t.journal)
 		ctx.Adopt(t.budget)
+		ctx.Adopt(t.coordinator)
 		ctx.Adopt(t.directory)
 		ctx.Watch(t.directory, nil)
 		ctx.Watch(t.journal, nil)

@@ -178,6 +178,9 @@ type CloseLink struct {
 	// Seen is the highest tag that a consumer's application has seen. Unsettled
 	// deliveries up to it are Failed, and later ones Released.
 	Seen uint64
+
+	// ending, unless it is Accepted, is the outcome in place of Failed. Only a session that is closing sets it.
+	ending Outcome
 }
 
 // CloseSession closes every link, fails all unsettled deliveries, and ends the

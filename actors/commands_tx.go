@@ -127,7 +127,7 @@ type Unsubscribe struct {
 }
 
 // TemporaryPrefix starts the name of every temporary destination, and of nothing else.
-const TemporaryPrefix = "temp."
+const TemporaryPrefix = "$temp."
 
 // OpenTemporary opens a link that carries nothing, and for whose life a queue or
 // topic exists. [LinkOpened] has its bare name. Anybody may send to it, and only

@@ -10,7 +10,7 @@ import (
 	"github.com/troupemq/troupe/supervision"
 )
 
-// consumerNews is a consumer's commands for one turn: [Credit], [Settle], [Fetch] and [CloseLink].
+// consumerNews is a consumer's commands for one turn: [Credit], [Settle], [Fetch], [stage] and [CloseLink].
 type consumerNews []Command
 
 // consumerPaced wakes a consumer when its rate lets it receive again.
@@ -24,6 +24,11 @@ type consumer struct {
 	session *supervision.Ref
 	events  supervision.Recipient
 
+	// From its session.
+	clientID string
+	origin   uint64
+
+	use    *use
 	wishes wishes
 	queue  *queueInfo
 	tie    *tie
@@ -34,6 +39,7 @@ type consumer struct {
 	sentMessages      uint64
 	sentBytes         int64
 	settlements
+	txAcks
 	fetcher
 
 	closing bool
@@ -62,6 +68,14 @@ func (c *consumer) Receive(ctx *supervision.Context, message any) {
 		if m.detached {
 			c.end(ctx, c.takeDoubt())
 		}
+	case ackStage:
+		if m.tie == c.tie {
+			c.onStaged(m)
+		}
+	case evict:
+		if m.tie == c.tie && !c.closing {
+			c.end(ctx, m.err)
+		}
 	case journal.Fetched:
 		c.onFetched(ctx, m)
 	case paging.Grant:
@@ -75,7 +89,7 @@ func (c *consumer) Receive(ctx *supervision.Context, message any) {
 			c.end(ctx, m.err)
 			return
 		}
-		if c.queue = m.queue; c.queue.filter == c.wishes.filter {
+		if c.queue, c.use = m.queue, m.use; c.queue.filter == c.wishes.filter || c.Subscription != "" {
 			c.wishes.filter = nil // Its subscription gets nothing else.
 		}
 		ctx.Watch(c.queue.ref, nil)
@@ -95,8 +109,16 @@ func (c *consumer) start(ctx *supervision.Context) {
 		return
 	}
 	c.wishes = wishes{filter: own, priority: c.Priority, browse: c.Browse, exclusive: c.Exclusive}
+	wish, problem := newNamed(c.OpenConsumer, c.clientID)
+	if problem != nil {
+		c.end(ctx, problem)
+		return
+	}
 	c.account = paging.NewAccount(ctx.Self())
 	request := resolve{account: c.account, destination: c.Source, role: consumerRole, filter: own, queueFilter: queues, replyTo: ctx.Self()}
+	if request.named, request.session = wish, c.session; c.NoLocal {
+		request.noLocal = c.origin
+	}
 	if c.Browse {
 		request.role = browserRole
 	}
@@ -111,12 +133,23 @@ func (c *consumer) obey(ctx *supervision.Context, command Command) {
 	case Credit:
 		c.credit = m
 	case Settle:
-		c.settle(m)
+		switch {
+		case m.Outcome > Rejected:
+			c.closing = true
+			c.end(ctx, fault.New(fault.Protocol, "there is no outcome %d", m.Outcome))
+		case m.Tx != 0 && m.Outcome == Accepted:
+			c.settleInTx(m)
+		default:
+			m.Tx = 0
+			c.settle(m)
+		}
+	case stage:
+		c.stage(m.tx)
 	case Fetch:
 		c.onFetch()
 	case CloseLink:
 		c.closing = true
-		c.next.detach, c.next.seen, c.next.confirm = true, m.Seen, true
+		c.next.detach, c.next.seen, c.next.ending, c.next.confirm = true, m.Seen, m.ending, true
 	default:
 		c.closing = true
 		c.end(ctx, fault.New(fault.Protocol, "a consumer cannot %T", m))
@@ -147,11 +180,12 @@ func (c *consumer) deliver(h *handover) {
 }
 
 func (c *consumer) onQueueDown(ctx *supervision.Context, down supervision.Down) {
-	if down.Final { // Only a broker that is failing ends a queue that has consumers.
-		c.end(ctx, errShuttingDown)
+	if down.Final {
+		c.end(ctx, errEnded(c.queue.address))
 		return
 	}
 	c.queueLost()
+	c.failStages()
 	switch {
 	case c.closing:
 		c.end(ctx, c.takeDoubt())
@@ -164,7 +198,9 @@ func (c *consumer) onQueueDown(ctx *supervision.Context, down supervision.Down) 
 }
 
 func (c *consumer) end(ctx *supervision.Context, err *fault.Error) {
-	c.tie = nil
+	if c.tie = nil; c.use != nil { // Before its client can hear, and ask for the subscription again.
+		c.out.post(c.directory, c.use)
+	}
 	c.out.post(c.session, linkEnded{c.Link, err})
 	ctx.Stop()
 }
@@ -175,7 +211,7 @@ func (c *consumer) Flush(ctx *supervision.Context) {
 		if credit := c.meteredCredit(ctx); credit != c.forwarded && !c.closing {
 			c.forwarded, c.next.credit = credit, &credit
 		}
-		if in := c.next; in.attach || in.confirm || in.credit != nil || len(in.settles) > 0 {
+		if in := c.next; in.attach || in.confirm || in.credit != nil || len(in.settles) > 0 || len(in.stages) > 0 {
 			in.tie, in.request = c.tie, c.lastRequest
 			c.out.post(c.queue.ref, &in)
 			c.next = instructions{}

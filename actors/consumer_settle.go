@@ -63,7 +63,7 @@ func (c *consumer) restartError() *fault.Error {
 func (c *consumer) answer(through uint64, lost bool) {
 	for c.requests.Len() > 0 && c.requests.At(0).number <= through {
 		r := c.requests.Pop()
-		c.accepted = r.accepting
+		c.accepted = max(c.accepted, r.accepting)
 		if lost {
 			r.err = c.restartError()
 		}

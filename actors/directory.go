@@ -20,6 +20,9 @@ const (
 	browserRole
 	// moverRole is a queue's, for its dead or expired messages. No setting refuses it.
 	moverRole
+	// The owners of temporary destinations create them.
+	queueOwnerRole
+	topicOwnerRole
 )
 
 // resolve asks the directory for a destination, which it creates if need be.
@@ -28,6 +31,9 @@ type resolve struct {
 	role        role
 	// As in OpenConsumer.
 	filter, queueFilter *filter.Filter
+	named               *named
+	noLocal             uint64
+	session             *supervision.Ref
 	replyTo             *supervision.Ref
 	tag                 any
 	// account is a consumer's. The directory closes it, however the consumer ends.
@@ -56,11 +62,13 @@ type directory struct {
 	names     map[string]*name
 	inOrder   paging.Index[*name]
 	created   uint64
-	queues    map[string]*queueInfo // the durable ones
+	queues    map[string]*queueInfo // those that have names
 	wildcards []*queueInfo
 	lastID    journal.Holder
-	users     map[*queueInfo]int // links to durable queues
+	users     map[*queueInfo]int // links to those
 	held      *fault.Error       // why producers are held back, if they are
+
+	clients
 
 	entries []journal.Entry // for the names just created
 
@@ -78,6 +86,10 @@ func (d *directory) Receive(ctx *supervision.Context, message any) {
 		d.restore(ctx)
 	case resolve:
 		d.resolve(ctx, m)
+	case *client:
+		d.identify(ctx, m)
+	case unidentify:
+		d.unidentify(ctx, m.session)
 	case order:
 		d.obey(ctx, m)
 	case journal.Shortage:
@@ -91,8 +103,8 @@ func (d *directory) Receive(ctx *supervision.Context, message any) {
 	case shutDown:
 		d.shutDown(ctx)
 	case supervision.Down:
-		if u, ok := m.Tag.(*use); ok {
-			d.endUse(ctx, u)
+		if m.Tag != nil {
+			d.Receive(ctx, m.Tag) // What its sender did not live to say.
 		} else if m.Final {
 			d.running--
 		}
@@ -162,6 +174,7 @@ func (d *directory) restore(ctx *supervision.Context) {
 	for _, n := range d.inOrder.All() {
 		d.awaitIdleness(ctx, *n)
 	}
+	d.coordinator.Post(d.recovered.runningBranches())
 	d.recovered = nil
 }
 
@@ -183,14 +196,23 @@ func (d *directory) createQueue(ctx *supervision.Context, info *queueInfo) *queu
 
 func (d *directory) addAddress(ctx *supervision.Context, address string, topic bool) {
 	info := &addressInfo{name: address, topic: topic, policy: d.settings.policy(address)}
-	home := &addressHome{services: d.services, info: info, held: d.held, holder: journal.Holder(d.ids.take(1))}
+	home := &addressHome{services: d.services, info: info, held: d.held}
+	if d.recovered != nil && d.recovered.histories[address] != nil {
+		home.history = d.recovered.histories[address].history
+	} else {
+		home.history = d.newHistory(address)
+	}
+	if isTemporary(address) {
+		info.policy.deleteAfter = 0
+	}
 	for _, q := range d.wildcards {
-		if topic && matches(q.address, address) {
+		if topic && !isTemporary(address) && matches(q.address, address) {
 			home.bound = append(home.bound, q)
 		}
 	}
 	info.ref = d.runtime.NewRef(home.spec())
-	d.journal.Post(journal.Enrol{Holder: home.holder, To: info.ref})
+	home.history.ref = info.ref
+	d.journal.Post(journal.Enrol{Holder: home.history.holder, To: info.ref})
 	ctx.Adopt(info.ref)
 	d.created++
 	n := &name{addressInfo: info, key: d.created}
@@ -207,7 +229,7 @@ func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
 	home.store.account = paging.NewAccount(info.ref)
 	d.journal.Post(journal.Enrol{Holder: info.holder, To: info.ref})
 	ctx.Adopt(info.ref)
-	if info.id != 0 {
+	if info.name != "" {
 		if d.queues[info.name] = info; info.isSubscription() {
 			d.names[info.address].addUser()
 		} else {
@@ -223,11 +245,14 @@ func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
 }
 
 func (d *directory) addressesOf(q *queueInfo) (found []*name) {
+	if n := d.names[q.address]; n != nil {
+		return []*name{n}
+	}
 	if !isPattern(q.address) {
-		return []*name{d.names[q.address]}
+		return nil
 	}
 	for _, n := range d.inOrder.All() {
-		if (*n).topic && matches(q.address, (*n).name) {
+		if (*n).topic && (*n).owner == nil && matches(q.address, (*n).name) {
 			found = append(found, *n)
 		}
 	}

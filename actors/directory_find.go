@@ -11,6 +11,8 @@ import (
 // MaxDestinations bounds a broker's addresses and durable queues together.
 const MaxDestinations = 200_000
 
+var errTooManyDestinations = fault.New(fault.LimitExceeded, "the broker has its limit of %d addresses and queues", MaxDestinations)
+
 // A search is a resolve with its destination taken apart.
 type search struct {
 	resolve
@@ -22,6 +24,9 @@ type search struct {
 // One name means one thing: a topic, a plain queue with its address, or a
 // durable subscription.
 func (d *directory) find(ctx *supervision.Context, request resolve, answer *resolved) *fault.Error {
+	if request.role >= queueOwnerRole {
+		return d.createTemporary(ctx, request, answer)
+	}
 	to, err := parseDestination(request.destination)
 	if err != nil {
 		return err
@@ -32,6 +37,10 @@ func (d *directory) find(ctx *supervision.Context, request resolve, answer *reso
 	s, known := search{request, to}, d.names[to.name]
 	isTopic := to.wildcard || to.kind == topicKind || known != nil && known.topic
 	switch {
+	case known != nil && known.owner != nil && request.role != producerRole && request.session != known.owner:
+		err = fault.New(fault.InUse, "only the connection that created the temporary destination %q can consume from it", to.name)
+	case request.named != nil:
+		answer.queue, err = d.findNamed(ctx, s)
 	case to.queue == to.name && !isTopic, to.queue == "" && (to.kind == queueKind || !isTopic):
 		answer.queue, err = d.findQueue(ctx, s)
 	case to.queue != "":
@@ -46,8 +55,11 @@ func (d *directory) find(ctx *supervision.Context, request resolve, answer *reso
 	}
 
 	q := answer.queue
+	if q != nil && q.naming == unshared && request.role == consumerRole && d.users[q] > 0 {
+		return fault.New(fault.InUse, "the subscription %q has a consumer, and is not shared", q.name)
+	}
 	if q != nil {
-		if wanted := request.queueFilter; wanted != nil && wanted.String() != q.filter.String() {
+		if wanted := request.queueFilter; request.named == nil && wanted != nil && wanted.String() != q.filter.String() {
 			return fault.New(fault.InvalidFilter, "the queue %q exists with the filter %.200q; give that one or none, or use another name", q.name, q.filter)
 		}
 		to.name = q.address
@@ -67,8 +79,10 @@ func (d *directory) find(ctx *supervision.Context, request resolve, answer *reso
 			answer.queue = nil // It is the only one, and so all producers can share batches.
 		}
 	case q == nil:
-		answer.queue = &queueInfo{address: to.name, filter: cmp.Or(request.queueFilter, request.filter)}
-		answer.use.subscription = answer.queue
+		answer.queue = &queueInfo{address: to.name, filter: cmp.Or(request.queueFilter, request.filter), noLocal: request.noLocal}
+		if answer.use.subscription = answer.queue; n != nil && n.owner != nil {
+			n.subscribers = append(n.subscribers, answer.queue)
+		}
 		d.addQueue(ctx, d.newQueueHome(answer.queue))
 	}
 	return nil
@@ -129,7 +143,10 @@ func (d *directory) findTopic(ctx *supervision.Context, s search) *fault.Error {
 
 // checkUnreserved keeps the names that messages may have to move to free for plain queues.
 func (d *directory) checkUnreserved(name string) *fault.Error {
-	if name == DeadLetterQueue || name != NoAddress && slices.ContainsFunc(d.settings, func(s Setting) bool { return s.ExpiryAddress == name }) {
+	if isTemporary(name) {
+		return fault.New(fault.NotFound, "%q does not exist, and a temporary name is never created on first use", name)
+	}
+	if name == DeadLetterQueue || name != NoAddress && slices.ContainsFunc(d.settings, func(s Setting) bool { return s.ExpiryAddress == name || s.DeadLetterAddress == name }) {
 		return fault.New(fault.WrongKind, "%q is a plain queue, for dead or expired messages; use another name", name)
 	}
 	return nil
@@ -137,13 +154,15 @@ func (d *directory) checkUnreserved(name string) *fault.Error {
 
 func (d *directory) mayCreate(s search) *fault.Error {
 	switch {
+	case isTemporary(s.name):
+		return fault.New(fault.NotFound, "a temporary destination is never created on first use, and has no durable subscription: %q", s.resolve.destination)
 	case s.role == moverRole:
 	case s.role == browserRole:
 		return fault.New(fault.NotFound, "there is no queue %q to browse", s.resolve.destination)
 	case !d.settings.policy(s.name).autoCreate:
 		return fault.New(fault.NotFound, "%q does not exist, and auto_create is off for it", s.resolve.destination)
 	case len(d.names)+len(d.queues) >= MaxDestinations:
-		return fault.New(fault.LimitExceeded, "the broker has its limit of %d addresses and queues", MaxDestinations)
+		return errTooManyDestinations
 	}
 	return nil
 }

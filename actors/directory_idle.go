@@ -12,6 +12,10 @@ type name struct {
 	key   uint64
 	queue *queueInfo // a plain queue's
 
+	// Only a temporary one has these: its session, and a topic's queues.
+	owner       *supervision.Ref
+	subscribers []*queueInfo
+
 	// users counts links, subscriptions, and queues that move messages here.
 	users int
 	// generation changes with every use, which voids a check under way.
@@ -25,6 +29,7 @@ type use struct {
 	name  *name
 	watch *supervision.Watch
 	ended bool
+	owns  bool // its name ends with it
 	// subscription, if set, ends with it.
 	subscription *queueInfo
 	queue        *queueInfo // the one that its user named, if any
@@ -76,7 +81,13 @@ func (d *directory) endUse(ctx *supervision.Context, u *use) {
 	if u.queue != nil {
 		if d.users[u.queue]--; d.users[u.queue] == 0 {
 			delete(d.users, u.queue)
+			if u.queue.id == 0 && u.queue.naming == shared {
+				d.deleteSubscription(ctx, u.queue, nil)
+			}
 		}
+	}
+	if u.owns {
+		d.deleteTemporary(u.name)
 	}
 	if u.name != nil {
 		u.name.users--
@@ -121,10 +132,10 @@ func (d *directory) deleteName(n *name, replyTo supervision.Recipient) {
 	n.ref.Post(retire{})
 	q := n.queue
 	if q == nil {
-		d.journal.Post(&journal.Append{Entries: []journal.Entry{{Key: topicKey + n.name}}, Lazy: true})
+		d.journal.Post(&journal.Append{Entries: []journal.Entry{{Key: historyKey + n.name}, {Key: topicKey + n.name}}, Lazy: true})
 		return
 	}
 	delete(d.queues, q.name)
-	d.journal.Post(&journal.Append{Entries: deletionEntries(q, d.lastID), Lazy: true})
+	d.journal.Post(&journal.Append{Entries: append(deletionEntries(q, d.lastID), journal.Entry{Key: historyKey + n.name}), Lazy: true})
 	q.ref.Post(retire{replyTo})
 }

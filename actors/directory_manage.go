@@ -10,9 +10,10 @@ import (
 
 // An order is an operator's request about one queue.
 type order struct {
-	queue   string
-	delete  bool // otherwise it is a purge
-	replyTo supervision.Recipient
+	queue     string
+	delete    bool // otherwise it is a purge
+	onlyNamed bool // it is about a subscription that a consumer has named
+	replyTo   supervision.Recipient
 }
 
 func turnAwayOrder(message any) {
@@ -26,6 +27,8 @@ func (d *directory) obey(ctx *supervision.Context, o order) {
 	switch {
 	case d.stopping:
 		turnAwayOrder(o)
+	case o.onlyNamed && (q == nil || q.naming == byDestination):
+		o.replyTo.Post(Done{Err: fault.New(fault.NotFound, "there is no durable subscription %.300q", o.queue)})
 	case q == nil:
 		o.replyTo.Post(Done{Err: fault.New(fault.NotFound, "there is no queue %.300q", o.queue)})
 	case !o.delete:
@@ -41,7 +44,9 @@ func (d *directory) obey(ctx *supervision.Context, o order) {
 
 func (d *directory) deleteSubscription(ctx *supervision.Context, q *queueInfo, replyTo supervision.Recipient) {
 	delete(d.queues, q.name)
-	d.journal.Post(&journal.Append{Entries: deletionEntries(q, d.lastID), Lazy: true})
+	if q.id != 0 {
+		d.journal.Post(&journal.Append{Entries: deletionEntries(q, d.lastID), Lazy: true})
+	}
 	d.unsubscribe(q, replyTo)
 	if n := d.names[q.address]; n != nil {
 		n.users--
@@ -52,6 +57,7 @@ func (d *directory) deleteSubscription(ctx *supervision.Context, q *queueInfo, r
 func (d *directory) unsubscribe(q *queueInfo, replyTo supervision.Recipient) {
 	for _, a := range d.addressesOf(q) {
 		a.ref.Post(unbind{q})
+		a.subscribers = slices.DeleteFunc(a.subscribers, func(other *queueInfo) bool { return other == q })
 	}
 	d.wildcards = slices.DeleteFunc(d.wildcards, func(other *queueInfo) bool { return other == q })
 	q.ref.Post(retire{replyTo})

@@ -145,6 +145,11 @@ func (d *directory) deleteTemporary(n *name) {
 	}
 }
 
-func errDeleted(name string) *fault.Error {
+// errEnded is for the links of an address or queue that has stopped for good. Only
+// a temporary one does so under its links, unless the broker is failing.
+func errEnded(name string) *fault.Error {
+	if !isTemporary(name) {
+		return errShuttingDown
+	}
 	return fault.New(fault.NotFound, "the temporary destination %q has been deleted", name)
 }

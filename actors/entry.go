@@ -20,9 +20,12 @@ type entry struct {
 	source    *source
 	extra     *extra // nil for most
 	sizeBytes int64
+	// until depends on the state: when it is due, the number of its transaction, or the [Reason] that it is leaving.
+	until int64
 
 	failures uint16 // stops at its maximum
 	strikes  uint8  // times that the queue failed with it in hand
+	losses   uint8  // consumers that were lost while they held it, up to suspectLosses
 	urgency  int8
 	state    state
 	claimed  bool // it will be marked redelivered after a crash
@@ -50,6 +53,8 @@ const (
 	handed          // to a consumer
 	leaving         // for another queue
 	withheld        // since it could not leave
+	pending         // sent in a transaction that is not decided
+	consumed        // accepted in one
 	gone
 )
 
@@ -98,7 +103,9 @@ func (e *entry) durable() bool { return e.id < unjournalledBit }
 func (e *entry) waits() bool { return e.state == scheduled || e.state == ready }
 
 // taken reports whether the state means something only to one incarnation of the queue.
-func (e *entry) taken() bool { return e.state == handed || e.state == leaving || e.state == withheld }
+func (e *entry) taken() bool { return e.state == handed || e.state == withheld }
+
+func (e *entry) tentative() bool { return e.state == pending || e.state == consumed }
 
 // inTurn reports whether nothing of the message's own makes it leave a queue out of order.
 func (e *entry) inTurn() bool { return e.urgency == 0 && e.more().dueMillis == 0 }
@@ -116,14 +123,14 @@ func (e *entry) expired(nowMillis int64) bool {
 // wakeMillis is when the queue has to look at e even if nobody is reading, or 0.
 func (e *entry) wakeMillis() int64 {
 	switch {
-	case e.extra == nil || !e.waits():
+	case !e.waits():
 		return 0
 	case e.replaced:
 		return atOnce
 	case e.state == scheduled:
-		return earlier(e.extra.dueMillis, e.extra.expiresMillis)
+		return earlier(e.until, e.more().expiresMillis)
 	}
-	return e.extra.expiresMillis
+	return e.more().expiresMillis
 }
 
 // atOnce is a time that has always passed, even on a calendar that is before 1970.
@@ -146,8 +153,6 @@ func (e *entry) firstRecord() journal.ID {
 	return e.record
 }
 
-func (e *entry) fail() { e.failures = max(e.failures, e.failures+1) }
-
 // hold counts queues more holders of m. It returns the memory that this takes,
 // with a plain entry for each.
 func hold(m *Message, queues int) (bytes int64) {
@@ -168,3 +173,6 @@ func (s *services) letGo(m *Message) (bytes int64) {
 	}
 	return m.CostBytes() - entryBytes
 }
+
+// mark is for one that may have been delivered before a restart.
+func (e *entry) mark() { e.claimed, e.failures = true, max(e.failures, 1) }

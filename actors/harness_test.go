@@ -3,6 +3,7 @@ package actors_test
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -142,17 +143,29 @@ func (r *rig) diskBytes() (total int64) {
 type peer struct {
 	*rig
 	session supervision.Recipient
+	id      actors.LinkID
+	name    string
 	opened  bool
 	closed  bool
 	err     *fault.Error
 }
 
-func (p *peer) post(commands ...actors.Command) { p.session.Post(actors.Commands(commands)) }
+// post fills in the link.
+func (p *peer) post(commands ...actors.Command) {
+	for i, command := range commands {
+		value := reflect.New(reflect.TypeOf(command)).Elem()
+		if value.Set(reflect.ValueOf(command)); value.FieldByName("Link").IsValid() {
+			value.FieldByName("Link").SetUint(uint64(p.id))
+			commands[i] = value.Interface().(actors.Command)
+		}
+	}
+	p.session.Post(actors.Commands(commands))
+}
 
 func (p *peer) onEvent(event any) {
 	switch e := event.(type) {
 	case actors.LinkOpened:
-		p.opened = true
+		p.opened, p.name = true, e.Name
 	case actors.LinkClosed:
 		p.closed, p.err = true, e.Err
 	}
@@ -168,13 +181,19 @@ type producer struct {
 	unsent        []*actors.Message
 	granted, used int64
 	wanting, deaf bool
+	tx            actors.TxID
 	confirmed     int
 	refused       map[uint64]*fault.Error
 }
 
 func (r *rig) producer(destination string, change ...func(*actors.OpenProducer)) *producer {
-	p := &producer{peer: peer{rig: r}, refused: map[uint64]*fault.Error{}}
-	p.session = r.broker.OpenSession(1, supervision.RecipientFunc(p.onEvent))
+	return r.connect().producer(destination, change...)
+}
+
+func (n *conn) producer(destination string, change ...func(*actors.OpenProducer)) *producer {
+	r := n.rig
+	p := &producer{refused: map[uint64]*fault.Error{}}
+	p.peer = n.link(p.onEvent)
 	open := actors.OpenProducer{Destination: destination}
 	for _, f := range change {
 		f(&open)
@@ -206,7 +225,7 @@ func (p *producer) pump() {
 		run, p.unsent, p.wanting = append(run, p.unsent[0]), p.unsent[1:], false
 	}
 	if len(run) > 0 {
-		p.post(actors.Publish{Messages: run})
+		p.post(actors.Publish{Messages: run, Tx: p.tx})
 	}
 	if len(p.unsent) > 0 && !p.wanting {
 		p.want()
@@ -236,10 +255,10 @@ func (p *producer) send(bodies ...string) *producer {
 
 // A note is a message with rules.
 type note struct {
-	body, colour, group, key string
-	urgency                  int8
-	ttl, delay               time.Duration
-	transient                bool
+	body, colour, group, key, unique string
+	urgency                          int8
+	ttl, delay                       time.Duration
+	transient                        bool
 }
 
 func (p *producer) note(notes ...note) *producer {
@@ -247,6 +266,9 @@ func (p *producer) note(notes ...note) *producer {
 		m := &actors.Message{Head: []byte(n.colour), Body: []byte(n.body), Format: actors.FormatNative, Durable: !n.transient, Urgency: n.urgency}
 		if rules := (actors.Rules{TTLMillis: n.ttl.Milliseconds(), DelayMillis: n.delay.Milliseconds(), Group: n.group, LastValueKey: n.key}); rules != (actors.Rules{}) {
 			m.Rules = &rules
+		}
+		if n.unique != "" {
+			m.Duplicate = actors.KeyOf([]byte(n.unique))
 		}
 		p.unsent = append(p.unsent, m)
 	}
@@ -308,8 +330,12 @@ func (c *consumer) pass() {
 }
 
 func (r *rig) consumer(source string, window uint64, change ...func(*actors.OpenConsumer)) *consumer {
-	c := &consumer{peer: peer{rig: r}}
-	c.session = r.broker.OpenSession(2, supervision.RecipientFunc(func(event any) {
+	return r.connect().consumer(source, window, change...)
+}
+
+func (n *conn) consumer(source string, window uint64, change ...func(*actors.OpenConsumer)) *consumer {
+	r, c := n.rig, &consumer{}
+	c.peer = n.link(func(event any) {
 		c.onEvent(event)
 		switch e := event.(type) {
 		case actors.Deliveries:
@@ -324,7 +350,7 @@ func (r *rig) consumer(source string, window uint64, change ...func(*actors.Open
 		case actors.Settled:
 			c.answered, c.err = e.Request, e.Err
 		}
-	}))
+	})
 	open := actors.OpenConsumer{Source: source}
 	for _, f := range change {
 		f(&open)

@@ -28,5 +28,9 @@ func (b *Broker) DeleteQueue(queue string, replyTo supervision.Recipient) {
 // Transact takes an operator's step on a branch: XARecover, XAForget or one of
 // the heuristic ones. It posts an [Answer] to replyTo, unless the broker stops meanwhile.
 func (b *Broker) Transact(op XAOp, xid Xid, replyTo supervision.Recipient) {
-	replyTo.Post(Answer{Err: fault.New(fault.Internal, "not built yet")})
+	if op < XARecover || op > XAHeuristicRollback {
+		replyTo.Post(Answer{Err: fault.New(fault.InvalidValue, "there is no XA step %d for an operator", op)})
+		return
+	}
+	b.coordinator.Post(&txRequest{XA: XA{Op: op, Xid: xid}, replyTo: replyTo})
 }

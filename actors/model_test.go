@@ -75,7 +75,7 @@ func TestQueueAgreesWithAPlainOne(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		// With the least memory a page has four entries, a view four ranks, and the table four keys.
-		config := withSetting(actors.Setting{ExpiryAddress: "expired", LastValue: new(true), AutoDeleteAfter: -1})
+		config := withSetting(actors.Setting{ExpiryAddress: "expired", LastValue: new(true), AutoDeleteAfter: -1, MaxDeliveries: -1})
 		config.MemoryLimitBytes = rapid.SampledFrom([]int64{8 << 10, 8 << 10, 32 << 10, 64 << 20}).Draw(t, "memory")
 		var (
 			r       = newRig(t, config)

@@ -59,6 +59,8 @@ const (
 	hasLeaving
 	hasKeys
 	hasUnclaimed // one that [entry.awaitsLease]
+	hasUnfiled
+	hasTentative
 )
 
 const allLanes = 1<<(MaxPriority+1) - 1
@@ -85,13 +87,20 @@ func (s *summary) noteArrival(e *entry) {
 }
 
 func (s *summary) noteState(e *entry) {
-	switch {
-	case e.state == ready:
+	switch e.state {
+	case ready:
 		s.lanes |= 1 << e.lane()
-	case e.state == leaving:
-		s.hints |= hasTaken | hasLeaving
-	case e.taken():
+	case handed:
 		s.hints |= hasTaken
+	case leaving, withheld:
+		if s.hints |= hasLeaving; Reason(e.until) == ReasonCrashed {
+			s.hints |= hasTaken
+		}
+	case unfiled:
+		s.hints |= hasUnfiled
+	case pending, consumed:
+		s.hints |= hasTentative
+	case scheduled, gone:
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 // The image of a page is a record, in the notation of record.go:
 //
 //	page     5 addresses... entries...
-//	entry    flags place record size [id] [address urgency failures strikes] [extra]
+//	entry    flags place record size [id] [address urgency failures strikes losses until] [extra]
 //	extra    expires due group lastValueKey order longBytes parts
 //
 // The low three bits of the flags are the state. Place, record and id are each
@@ -53,7 +53,7 @@ func encodeImage(entries []entry) journal.Record {
 				indexes[e.source], addresses = index, appendString(addresses, e.source.address)
 			}
 		}
-		unusual := index != 0 || e.urgency != 0 || e.failures != 0 || e.strikes != 0
+		unusual := index != 0 || e.urgency != 0 || e.failures != 0 || e.strikes != 0 || e.until != 0
 		b = append(b, byte(e.state)|flagIf(e.claimed, imageClaimed)|flagIf(e.replaced, imageReplaced)|
 			flagIf(!e.durable(), imageTransient)|flagIf(unusual, imageUnusual)|flagIf(e.extra != nil, imageExtra))
 		b = binary.AppendVarint(appendNumbers(b, e.place-last.place), int64(e.record-last.record))
@@ -62,7 +62,7 @@ func encodeImage(entries []entry) journal.Record {
 			b, last.id = binary.AppendVarint(b, int64(e.id-last.id)), e.id
 		}
 		if unusual {
-			b = appendNumbers(b, index, uint64(priorityOf(e.urgency)), uint64(e.failures), uint64(e.strikes))
+			b = appendNumbers(b, index, uint64(priorityOf(e.urgency)), uint64(e.failures), uint64(e.strikes), uint64(e.losses), uint64(e.until))
 		}
 		if x := e.extra; x != nil {
 			b = appendString(appendString(appendNumbers(b, uint64(x.expiresMillis), uint64(x.dueMillis)), x.group), x.lastValueKey)
@@ -97,7 +97,7 @@ func decodeImage(entries []entry, data []byte, sourceOf func(address string) *so
 		var index uint64
 		if flags&imageUnusual != 0 {
 			index, e.urgency = r.number(), int8(min(r.number(), MaxPriority))-DefaultPriority
-			e.failures, e.strikes = uint16(r.number()), uint8(r.number())
+			e.failures, e.strikes, e.losses, e.until = uint16(r.number()), uint8(r.number()), uint8(r.number()), int64(r.number())
 		}
 		if flags&imageExtra != 0 {
 			e.extra = &extra{
@@ -105,7 +105,7 @@ func decodeImage(entries []entry, data []byte, sourceOf func(address string) *so
 				order: r.number(), longBytes: int64(r.number()), parts: partList(r.bytes()),
 			}
 		}
-		if index >= uint64(len(sources)) || e.place <= last.place || e.state >= gone || e.record == 0 {
+		if index >= uint64(len(sources)) || e.place <= last.place || e.record == 0 {
 			return nil, errNoImage
 		}
 		e.source, last.place, last.record = sources[index], e.place, e.record

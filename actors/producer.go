@@ -2,6 +2,7 @@ package actors
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/paging"
@@ -10,14 +11,16 @@ import (
 
 // A producerLink is how a session and an address name one producer. It never changes.
 type producerLink struct {
-	id          LinkID
-	session     *supervision.Ref
-	events      supervision.Recipient
-	windowBytes int64
-	maxRate     float64
+	id                      LinkID
+	session                 *supervision.Ref
+	events                  supervision.Recipient
+	windowBytes             int64
+	maxRate                 float64
+	origin                  uint64 // its session's
+	identity, firstSequence uint64
 }
 
-// producerNews is a producer's commands for one turn: [Publish], [Abort], [Want] and [CloseLink].
+// producerNews is a producer's commands for one turn: [Publish], [Abort], [Want], [stage] and [CloseLink].
 type producerNews struct {
 	link *producerLink
 	// open, on the first only, says where the messages go.
@@ -41,6 +44,13 @@ type producer struct {
 
 	key uint64 // in the address's inOrder
 
+	sender   *sender // nil without an identity
+	sequence uint64  // of its next message outside a transaction
+	// conflictEnds is when its first waiting message stops waiting for another's transaction, or 0.
+	conflictEnds time.Duration
+	work         map[txNumber]*work
+	lastWork     *batch // whose queues are among that
+
 	upload    *upload // nil between long messages
 	continued bool    // the last thing that it published was a piece
 
@@ -53,6 +63,7 @@ type producer struct {
 	contending, deferred, recallable, touched bool
 
 	closing, closed bool
+	forGood         bool // its client has closed it
 	err             *fault.Error
 }
 
@@ -60,6 +71,7 @@ type producer struct {
 type waiting struct {
 	*Message
 	costBytes int64
+	tx        txNumber
 }
 
 // A run is a stretch of admitted messages that one sync confirms.
@@ -83,14 +95,21 @@ func (a *address) onNews(ctx *supervision.Context, news *producerNews) {
 		}
 		switch c := command.(type) {
 		case Publish:
-			a.onPublish(p, c.Messages)
+			a.onPublish(p, c.Messages, txNumber(c.Tx))
+		case stage:
+			if p.waiting.Len() == 0 {
+				a.stage(p, c.tx)
+			} else {
+				p.waiting.Push(waiting{stageMark, 0, c.tx})
+			}
 		case Abort:
-			p.waiting.Push(waiting{abort, 0})
+			p.waiting.Push(waiting{abort, 0, 0})
 			p.continued = false
 			a.contend(p)
 		case Want:
 			a.onWant(p, c)
 		case CloseLink:
+			p.forGood = c.ending == Accepted
 			a.close(p, nil)
 		default:
 			a.close(p, fault.New(fault.Protocol, "a producer cannot %T", c))
@@ -103,6 +122,9 @@ func (a *address) open(ctx *supervision.Context, link *producerLink, queue *queu
 	p := &producer{producerLink: link, oneQueue: queue, pacer: newPacer(link.maxRate, ctx.Elapsed())}
 	p.window = newWindow(link.windowBytes, a.info.policy.limit)
 	p.watch = ctx.Watch(link.session, p)
+	if link.identity != 0 {
+		p.sender, p.sequence = a.history.openSender(link.identity), max(link.firstSequence, 1)
+	}
 	if a.producers == nil {
 		a.producers = map[*producerLink]*producer{}
 	}
@@ -117,7 +139,7 @@ func (a *address) open(ctx *supervision.Context, link *producerLink, queue *queu
 	}
 }
 
-func (a *address) onPublish(p *producer, messages []*Message) {
+func (a *address) onPublish(p *producer, messages []*Message, tx txNumber) {
 	p.needBytes = 0 // It was for the first of these. Another need brings another Want.
 	for _, m := range messages {
 		if m.CostBytes() > p.unusedBytes() {
@@ -125,7 +147,7 @@ func (a *address) onPublish(p *producer, messages []*Message) {
 			break
 		}
 		p.usedBytes += m.CostBytes()
-		a.cut(p, m)
+		a.cut(p, m, tx)
 	}
 	// A refusal need not wait for its producer's turn.
 	for refused := true; refused && p.waiting.Len() > 0; {
@@ -207,7 +229,9 @@ func (a *address) finish(p *producer) {
 	p.closed = true
 	p.endRecall()
 	p.watch.Cancel()
-	a.dropUpload(p)
+	if a.dropUpload(p); p.sender != nil {
+		a.history.closeSender(p.sender, p.forGood && p.err == nil)
+	}
 	delete(a.producers, p.producerLink)
 	a.inOrder.Remove(p.key)
 	if p.oneQueue != nil {

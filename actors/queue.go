@@ -21,6 +21,8 @@ type queueInfo struct {
 	journalled bool           // its durable messages outlast a restart
 	holder     journal.Holder // id, or else one that is good for this run
 	ref        *supervision.Ref
+	naming     naming
+	noLocal    uint64 // the origin whose messages it does not get, or 0
 
 	// pinnedBytes is about how much it holds that is not on disk.
 	pinnedBytes atomic.Int64
@@ -106,6 +108,8 @@ type queue struct {
 	views
 	roster
 	groups
+	isolation
+	overseer
 	departures
 	writer
 	quotas quotas
@@ -115,7 +119,9 @@ type queue struct {
 	unfinished bool
 	// owed says that a round of some chore has kept consumers waiting, so they come before the next.
 	owed bool
-	out  outbox
+	// judging says that a verdict is taking more than one turn to apply.
+	judging bool
+	out     outbox
 }
 
 func (q *queue) Receive(ctx *supervision.Context, message any) {
@@ -123,13 +129,17 @@ func (q *queue) Receive(ctx *supervision.Context, message any) {
 	case *instructions:
 		q.follow(ctx, m)
 	case supervision.Down:
-		q.detach(m.Tag.(*attachment), lastTag)
+		q.detach(m.Tag.(*attachment), lastTag, lost)
 	case supervision.Started:
 		q.start(ctx)
 	case *resolved:
 		q.onResolved(ctx, m)
 	case alarm:
 		q.onAlarm(m)
+	case checkAcks:
+		q.checkAcks(ctx)
+	case decision:
+		q.store.decide(m)
 	case departAgain:
 		q.waitingForRoom = false
 	case idleCheck:
@@ -163,6 +173,8 @@ func (q *queue) receiveForStore(ctx *supervision.Context, message any) {
 			q.onSynced(token)
 		case *save:
 			q.store.onSaved(token, m.First)
+		case *written:
+			q.store.decide(token.decision)
 		case *probe:
 			q.quotas.probed(token)
 		}
@@ -206,6 +218,8 @@ func (q *queue) start(ctx *supervision.Context) {
 		q.store.set(suspect, suspect.state)
 	}
 	q.inHand = 0
+	q.ownPolicy, q.departFrom = q.settings.policy(q.info.address), 1
+	q.startShares()
 	q.startKeys()
 	q.startFiling()
 }
@@ -224,6 +238,7 @@ func (q *queue) Flush(ctx *supervision.Context) {
 
 	// No rule runs from here on, so nothing is lost with the outbox.
 	q.storing = true
+	q.enlistShares()
 	q.depart(ctx)
 	answer, surveying := s.pursueSurvey()
 	merging := s.merge()
@@ -251,6 +266,7 @@ func (q *queue) Flush(ctx *supervision.Context) {
 func (q *queue) work(ctx *supervision.Context) {
 	surveying := q.store.hurrySurvey()
 	inOrder := q.settleAll(ctx)
+	inOrder = q.applyVerdicts(ctx) && inOrder
 	q.purge()
 	inOrder = q.applyKeys() && inOrder
 	inOrder = q.file(ctx) && inOrder
@@ -288,7 +304,9 @@ func (q *queue) end(ctx *supervision.Context) {
 		request.Notify = append(request.Notify, answering(job.replyTo, Done{Messages: job.removed}))
 	}
 	q.out.post(q.journal, request)
-	q.stopAlarm()
+	if q.stopAlarm(); q.ackTimer != nil {
+		q.ackTimer.Stop()
+	}
 	q.out.flush()
 	ctx.Stop()
 }

@@ -1,8 +1,10 @@
 package actors
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/paging"
@@ -34,9 +36,12 @@ type instructions struct {
 	tie     *tie
 	attach  bool
 	settles []Settle
+	stages  []ackStage
 	credit  *Credit
 	detach  bool
-	seen    uint64 // as in CloseLink
+	// As in CloseLink.
+	seen   uint64
+	ending Outcome
 	// confirm asks for a [confirmation] once all this is on disk.
 	confirm bool
 	request uint64
@@ -62,6 +67,16 @@ type attachment struct {
 	sentBytes    int64
 	held         heldSet
 	unpassed     unpassed
+
+	// Counts of the deliveries that it has not settled, and that it has accepted in undecided transactions.
+	holding, tentative int
+	work               map[txNumber]ackWork
+	// solo is the place of a delivery that has had the consumer to itself, or 0.
+	solo              uint64
+	isolated, benched bool // the latest was a suspect; it is waiting because of one
+
+	progressAt time.Duration
+	overdue    bool
 
 	inRotation, gone bool
 	handover         *handover // this turn's
@@ -99,13 +114,17 @@ func (q *queue) follow(ctx *supervision.Context, in *instructions) {
 	for _, s := range in.settles {
 		q.settle(a, s)
 	}
+	for _, s := range in.stages {
+		s.tie = in.tie
+		q.settlings.Push(settling{by: a, stage: &s})
+	}
 	if in.credit != nil {
 		a.credit = *in.credit
 		q.pass(&a.unpassed, a.credit.PassedTag)
 		q.enrol(a)
 	}
 	if in.detach {
-		q.detach(a, in.seen)
+		q.detach(a, in.seen, cmp.Or(in.ending, Failed))
 	}
 	if in.confirm {
 		q.settlings.Push(settling{confirmation: &confirmation{in.tie, in.request, in.detach}})
@@ -130,7 +149,7 @@ func (q *queue) enrol(a *attachment) {
 
 func (q *queue) attach(ctx *supervision.Context, t *tie) {
 	if old := q.attachments[t.consumer]; old != nil {
-		q.detach(old, lastTag)
+		q.detach(old, lastTag, interrupted)
 	}
 	if q.attachments == nil {
 		q.attachments = map[*supervision.Ref]*attachment{}
@@ -154,7 +173,7 @@ func (q *queue) attach(ctx *supervision.Context, t *tie) {
 	}
 }
 
-func (q *queue) detach(a *attachment, seen uint64) {
+func (q *queue) detach(a *attachment, seen uint64, outcome Outcome) {
 	a.gone = true
 	a.watch.Cancel()
 	delete(q.attachments, a.tie.consumer)
@@ -163,7 +182,7 @@ func (q *queue) detach(a *attachment, seen uint64) {
 	q.disown(a)
 	q.pass(&a.unpassed, lastTag)
 	q.unpassed.Remove(a.key)
-	q.settle(a, Settle{Last: seen, Outcome: Failed})
+	q.settle(a, Settle{Last: seen, Outcome: outcome})
 	q.settle(a, Settle{Last: lastTag, Outcome: Released})
 	if i := slices.Index(q.exclusives, a); i >= 0 {
 		if q.exclusives = slices.Delete(q.exclusives, i, i+1); i == 0 {

@@ -1,13 +1,14 @@
 package actors
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/troupemq/troupe/supervision"
 )
 
-// DeadLetterQueue takes the messages that keep crashing their own.
+// DeadLetterQueue takes the dead letters of every address whose settings name no other.
 const DeadLetterQueue = "DLQ"
 
 const (
@@ -41,14 +42,15 @@ type exit struct {
 	use      *use
 }
 
-func (q *queue) sendAway(e *entry) {
+func (q *queue) sendAway(e *entry, why Reason) {
+	e.until = int64(why)
 	if q.store.set(e, leaving); q.departFrom == 0 || e.place < q.departFrom {
 		q.departFrom = e.place
 	}
 }
 
 func (q *queue) condemn(e *entry) {
-	q.store.set(e, leaving)
+	q.sendAway(e, ReasonCrashed)
 	q.condemned = append(q.condemned, e.place)
 }
 
@@ -75,11 +77,11 @@ func (q *queue) depart(ctx *supervision.Context) {
 	s := &q.store
 	for len(q.condemned) > 0 {
 		e, known := s.get(q.condemned[0])
-		if !known || e != nil && !q.leaveFor(DeadLetterQueue, e) {
+		if !known || e != nil && e.state == leaving && !q.sendOff(e) {
 			return
 		}
 		if e != nil {
-			ctx.Log().Error("setting aside a message that keeps crashing its queue", "queue", ctx.Self().Name(), "id", e.id, "to", DeadLetterQueue)
+			ctx.Log().Error("setting aside a message that keeps crashing its queue", "queue", ctx.Self().Name(), "id", e.id)
 		}
 		ctx.Recovered()
 		q.condemned, q.unfinished = q.condemned[1:], true
@@ -88,15 +90,29 @@ func (q *queue) depart(ctx *supervision.Context) {
 	case q.departFrom == 0:
 		q.closeExits()
 	case q.waitingForRoom:
+	case !s.hasLeavers(&q.departFrom):
+		q.departFrom = 0
+		q.closeExits()
 	case q.diskShort.Load(): // A move writes before it frees.
 		q.waitingForRoom = true
 		ctx.After(roomRetry, departAgain{})
 	default:
-		q.departExpired()
+		q.departAll()
 	}
 }
 
-func (q *queue) departExpired() {
+// hasLeavers moves *from on to the first page that may have one.
+func (s *store) hasLeavers(from *uint64) bool {
+	for _, p := range s.pages[s.search(*from):] {
+		if p.has(hasLeaving) {
+			*from = max(*from, p.first)
+			return true
+		}
+	}
+	return false
+}
+
+func (q *queue) departAll() {
 	s := &q.store
 	worth := func(p *page) bool { return p.has(hasLeaving) }
 	isLeaving := func(e *entry) bool { return e.state == leaving }
@@ -108,15 +124,22 @@ func (q *queue) departExpired() {
 		if e.msg == nil {
 			s.wantBodies(e.place, s.places, worth, isLeaving)
 		}
-		return q.leaveFor(e.source.expiryAddress, e)
+		return q.sendOff(e)
 	})
 	if q.unfinished = q.unfinished || work < 0; done {
 		q.departFrom = 0
 	}
 }
 
-// leaveFor reports false if e has to wait for its exit, or to be read.
-func (q *queue) leaveFor(name string, e *entry) bool {
+// sendOff reports false if e has to wait for its exit, or to be read.
+func (q *queue) sendOff(e *entry) bool {
+	name := cmp.Or(e.source.deadLetterAddress, q.info.name)
+	if Reason(e.until) == ReasonExpired {
+		if name = e.source.expiryAddress; name == "" { // The settings have changed.
+			q.remove(e)
+			return true
+		}
+	}
 	switch x := q.exitTo(name); {
 	case !x.resolved:
 		return false
@@ -151,6 +174,7 @@ func (q *queue) move(e *entry, to *queueInfo) {
 	m := &Message{
 		Head: old.Head, Body: old.Body, Format: old.Format, Durable: old.Durable, Urgency: old.Urgency,
 		LongBytes: old.LongBytes, Address: old.Address, Topic: old.Topic, TimeMillis: old.TimeMillis, parts: old.parts,
+		DeadLetter: &DeadLetter{Queue: q.info.ref.Name(), Reason: Reason(e.until), TimeMillis: q.nowMillis, Failures: uint32(e.failures)},
 	}
 	q.store.freedBytes -= hold(m, 1)
 	b := &batch{messages: []*Message{m}, firstID: q.ids.take(1)}
@@ -167,6 +191,6 @@ func (q *queue) move(e *entry, to *queueInfo) {
 	if q.inJournal(e) && b.kept == journalled {
 		from = origin{q.info.id, e.id}
 	}
-	q.out.post(q.journal, newRoute([]*queueInfo{to}, m.Address, nil).appendOf(b, from))
+	q.out.post(q.journal, newRoute([]*queueInfo{to}, m.Address, party{}).appendOf(b, from))
 	q.mustWrite = true
 }

@@ -21,6 +21,7 @@ type handover struct {
 // view round-robin to the consumers that have room. It reports false if a read
 // has kept it from dealing any.
 func (q *queue) dispatch(ctx *supervision.Context) bool {
+	q.unbench()
 	waiting := q.deal(ctx)
 	q.readAheadFor(waiting)
 	scanning := slices.ContainsFunc(q.unfiltered, func(v *view) bool { return v.hungry && v.ranks.len() == 0 && v.cursor != endRank })
@@ -60,7 +61,7 @@ func (q *queue) deal(ctx *supervision.Context) (waiting *view) {
 			}
 		}
 		switch shared := q.active[0] == a.view; {
-		case !q.mayReceive(a) || !q.hasRoomFor(a, e) || shared && a.owned != nil && a.owned.cursor != endRank:
+		case !q.mayReceive(a) || !q.hasRoomFor(a, e) || q.mustWait(a, e) || shared && a.owned != nil && a.owned.cursor != endRank:
 			if q.active[0].rotation.Pop(); shared {
 				a.inRotation = false
 			}
@@ -79,6 +80,7 @@ func (q *queue) deal(ctx *supervision.Context) (waiting *view) {
 			q.deliver(a, v, e)
 			q.inHand = 0
 			q.store.set(e, handed)
+			q.noteHolding(ctx, a, e)
 			a.held.add(a.sentMessages, e.place)
 			if g := q.groupOf(e); g != nil {
 				g.held++

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -28,7 +29,9 @@ func (q *queue) startFiling() {
 }
 
 func (q *queue) add(b *batch, first journal.ID) {
-	q.checkRoom(q.store.addBatch(b, first))
+	if from := q.store.addBatch(b, first); b.tx == 0 {
+		q.checkRoom(from)
+	}
 	q.arrivals += len(b.messages)
 	q.occupied = true
 }
@@ -43,21 +46,24 @@ func (q *queue) checkRoom(from *source) {
 	}
 }
 
+func isUnfiled(p *page) bool { return p.has(hasUnfiled) }
+
 // file reports whether it has done all that it may.
 func (q *queue) file(ctx *supervision.Context) bool {
 	s := &q.store
 	work, at := workPerTurn+q.arrivals, s.filed+1
 	q.arrivals = 0
-	done := at > q.replacedThrough || s.walk(&at, q.replacedThrough, everyPage, func(e *entry) bool {
+	done := at > q.replacedThrough || s.walk(&at, q.replacedThrough, isUnfiled, func(e *entry) bool {
 		if work--; work < 0 || len(q.condemned) > 0 {
 			return false
 		}
-		switch due := e.more().dueMillis; {
+		switch due := cmp.Or(e.until, e.more().dueMillis); {
 		case e.state != unfiled:
 		case due != 0 && due > q.nowMillis:
+			e.until = due
 			s.set(e, scheduled)
 		case !q.makeReady(ctx, e):
-			s.wantBodies(e.place, s.places, everyPage, func(*entry) bool { return true })
+			s.wantBodies(e.place, s.places, isUnfiled, func(e *entry) bool { return e.state == unfiled })
 			return false
 		}
 		s.filed = e.place
@@ -90,14 +96,9 @@ func (q *queue) dropOldest(from *source, work *int) (done bool) {
 
 // putBack returns a message that a held to its place. It reports false if that has to be read first.
 func (q *queue) putBack(ctx *supervision.Context, a *attachment, e *entry) bool {
-	if e.replaced {
-		q.remove(e)
-		return true
-	}
 	if !q.makeReady(ctx, e) {
 		return false
 	}
-	e.source.dropFrom = min(e.source.dropFrom, e.place)
 	if g := q.groupOf(e); g != nil && g.owner == a {
 		q.assign(g, e)
 	}
@@ -112,6 +113,7 @@ func (q *queue) noteEmptiness(ctx *supervision.Context) {
 		q.occupied, q.emptySince = false, ctx.Elapsed()
 	}
 	if len(q.attachments) == 0 { // The room that its last burst needed would be outside the budget.
-		q.store.spare, q.store.wakes, q.acked, q.claimed, q.owners, q.newest = nil, nil, nil, nil, nil, nil
+		q.store.spare, q.store.wakes, q.owners, q.newest = nil, nil, nil, nil
+		q.acked, q.claimed, q.txAcks, q.failed = nil, nil, nil, nil
 	}
 }

@@ -14,7 +14,7 @@ func (q *queue) purge() {
 	for len(q.purges) > 0 {
 		job, work := q.purges[0], 8*workPerTurn
 		worth := func(p *page) bool {
-			if p.resident || p.source == nil || p.has(hasTaken) || p.last > job.through || p.first < job.at {
+			if p.resident || p.source == nil || p.has(hasTaken|hasTentative) || p.last > job.through || p.first < job.at {
 				return true
 			}
 			job.removed += p.held.messages
@@ -24,7 +24,7 @@ func (q *queue) purge() {
 			return false
 		}
 		done := q.store.walk(&job.at, job.through, worth, func(e *entry) bool {
-			if work--; work >= 0 && e.state != handed && e.strikes < maxStrikes {
+			if work--; work >= 0 && e.state != handed && !e.tentative() {
 				job.removed++
 				q.remove(e)
 			}

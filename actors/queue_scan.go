@@ -106,7 +106,7 @@ func (q *queue) scanSlice(ctx *supervision.Context, from, filteredFrom rank) ran
 		inLane := func(p *page) bool { return p.lanes&(1<<lane) != 0 }
 		offered := func(e *entry) bool { return e.state == ready && e.lane() == lane }
 		paused := false
-		done := s.walk(&at, s.filed, inLane, func(e *entry) bool {
+		done := s.walk(&at, s.places, inLane, func(e *entry) bool {
 			if work--; !offered(e) {
 				paused = work < 0
 				return !paused
@@ -116,7 +116,7 @@ func (q *queue) scanSlice(ctx *supervision.Context, from, filteredFrom rank) ran
 				return false
 			}
 			if r >= filteredFrom && !s.useBody(e) {
-				s.wantBodies(e.place+1, s.filed, inLane, offered)
+				s.wantBodies(e.place+1, s.places, inLane, offered)
 				return false
 			}
 			if work -= workPerMatch; q.mayHandle(ctx, e) {

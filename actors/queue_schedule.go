@@ -79,7 +79,7 @@ func (q *queue) wantOverdue() {
 
 // sweep reports false if a message has to be read first.
 func (q *queue) sweep(ctx *supervision.Context, p *page) bool {
-	isDue := func(e *entry) bool { return e.state == scheduled && e.extra.dueMillis <= q.nowMillis }
+	isDue := func(e *entry) bool { return e.state == scheduled && e.until <= q.nowMillis }
 	for i := range p.entries {
 		// One that a consumer holds is looked at again if it comes back.
 		e := &p.entries[i]
@@ -101,7 +101,7 @@ func (q *queue) lapse(e *entry) bool {
 	case !e.expired(q.nowMillis):
 		return false
 	case e.source.expiryAddress != "" && e.source.expiryAddress != q.info.name:
-		q.sendAway(e)
+		q.sendAway(e, ReasonExpired)
 	default:
 		q.remove(e)
 	}

@@ -7,12 +7,13 @@ import (
 	"github.com/troupemq/troupe/supervision"
 )
 
-// A settling is a settlement, or else a confirmation that follows some. They
+// A settling is a settlement, or else a confirmation or a stage that follows some. They
 // are applied in order, each when the pages that it touches are in memory.
 type settling struct {
 	by *attachment
 	Settle
 	confirmation *confirmation
+	stage        *ackStage
 }
 
 func (q *queue) settle(a *attachment, s Settle) {
@@ -30,6 +31,8 @@ func (q *queue) settleAll(ctx *supervision.Context) bool {
 		switch {
 		case s.confirmation != nil:
 			q.confirmations = append(q.confirmations, *s.confirmation)
+		case s.stage != nil:
+			q.stageAcks(s.by, *s.stage)
 		case !q.apply(ctx, s, &work):
 			q.unfinished = q.unfinished || work < 0
 			return q.returning == 0
@@ -54,14 +57,16 @@ func (q *queue) apply(ctx *supervision.Context, s *settling, work *int) bool {
 		}
 		g := q.groupOf(e)
 		switch {
+		case s.Outcome == Accepted && s.Tx != 0:
+			q.consume(a, e, txNumber(s.Tx))
 		case s.Outcome == Accepted:
 			q.remove(e)
-		case !q.putBack(ctx, a, e):
+		case !q.giveBack(ctx, a, e, s.Outcome):
 			q.wantHeld(s, tag)
 			return false
-		case s.Outcome == Failed:
-			e.fail()
 		}
+		a.holding--
+		q.noteProgress(ctx, a)
 		if a.held.remove(tag); g != nil && g.owner == a && g.held > 0 {
 			g.held--
 		}

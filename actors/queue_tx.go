@@ -100,10 +100,11 @@ func (q *queue) applyVerdicts(ctx *supervision.Context) bool {
 
 func (q *queue) applyVerdict(ctx *supervision.Context, share *txShare, e *entry) bool {
 	switch {
-	case e.state == pending && share.verdict == committed:
+	case e.state == pending && (share.verdict == committed || share.verdict == salvaged):
 		q.store.unfile(e, 0)
 		q.rekey(e.place)
 		q.arrivals++
+		e.source.dropFrom = min(e.source.dropFrom, e.place)
 		q.checkRoom(e.source)
 	case e.state == pending || share.verdict == committed:
 		q.remove(e)
@@ -112,7 +113,7 @@ func (q *queue) applyVerdict(ctx *supervision.Context, share *txShare, e *entry)
 		if len(share.debts) == 1 {
 			by = share.debts[0].by
 		}
-		if !q.giveBack(ctx, by, e, [...]Outcome{rolledBack: Failed, abandoned: lost, voided: interrupted}[share.verdict]) {
+		if !q.giveBack(ctx, by, e, [...]Outcome{rolledBack: Failed, abandoned: lost, voided: interrupted, salvaged: interrupted}[share.verdict]) {
 			q.store.wantBodies(e.place, share.last, isTentative, func(other *entry) bool { return other.state == consumed && other.until == e.until })
 			return false
 		}

@@ -11,6 +11,7 @@ type lastValues struct {
 	newest map[string]uint64 // places, by key
 	// Arrivals up to keyed are in the table, and those up to replacedThrough have had their sweep.
 	keyed, replacedThrough uint64
+	keyedMost              uint64 // before keyed was last set back
 	// Keys up to the place unlisted may be missing from the table. It is 0 if none is.
 	unlisted uint64
 	// Consumers get no turn between rounds until this place is filed. So a browser,
@@ -26,10 +27,16 @@ func (q *queue) startKeys() {
 	q.keyed, q.replacedThrough, q.unlisted = q.store.filed, q.store.filed, q.store.filed
 }
 
+// rekey is for a message that counts only from now on, though it has long had its place.
+func (q *queue) rekey(place uint64) {
+	q.keyedMost = max(q.keyedMost, q.keyed)
+	q.keyed, q.replacedThrough = min(q.keyed, place-1), min(q.replacedThrough, place-1)
+}
+
 func withKeys(p *page) bool { return p.has(hasKeys) }
 
 func keyOfValue(e *entry) string {
-	if e.extra == nil || !e.source.lastValue || e.replaced {
+	if e.extra == nil || !e.source.lastValue || e.replaced || e.state == pending {
 		return ""
 	}
 	return e.extra.lastValueKey
@@ -69,7 +76,7 @@ func (q *queue) applyKeys() bool {
 
 func (q *queue) endRound(full bool) {
 	if q.replacedThrough = q.keyed; full {
-		q.newest, q.unlisted, q.unfinished = nil, q.keyed, true
+		q.newest, q.unlisted, q.unfinished = nil, max(q.keyed, q.keyedMost), true
 	}
 }
 
@@ -126,7 +133,7 @@ func (q *queue) contest(key string, e *entry) bool {
 		if older.extra.order > newer.extra.order {
 			older, newer = newer, older
 		}
-		if e = newer; older.taken() {
+		if e = newer; !older.waits() && older.state != unfiled {
 			older.replaced = true
 			q.store.set(older, older.state)
 		} else {

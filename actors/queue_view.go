@@ -155,6 +155,7 @@ func (q *queue) makeReady(ctx *supervision.Context, e *entry) bool {
 	if !q.mayHandle(ctx, e) {
 		return true
 	}
+	e.until = 0
 	q.store.set(e, ready)
 	r := rankOf(e)
 	for _, v := range q.unfiltered {

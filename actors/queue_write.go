@@ -14,6 +14,8 @@ type ledger struct {
 
 	// For the next write.
 	acked, claimed []uint64
+	txAcks         []txAck
+	failed         []failure
 	entries        []journal.Entry
 	purged         []*purge
 	fenced         bool // no delivery may pass it
@@ -30,6 +32,7 @@ type writer struct {
 	// This turn's.
 	confirmations []confirmation
 	served        []*attachment
+	stages        []ackStage
 
 	handovers supervision.FIFO[*handover]
 	answers   []confirmation // those that are on disk
@@ -79,7 +82,8 @@ func (q *queue) write(ctx *supervision.Context, answer *journal.Answer) {
 	if q.fenced {
 		q.fenced, q.mustWrite, q.fence = false, true, q.written+1
 	}
-	empty := len(q.acked) == 0 && len(q.claimed) == 0 && len(q.entries) == 0 && len(q.store.freed) == 0 && len(q.purged) == 0 && answer == nil && !q.mustWrite
+	records := q.takeRecords()
+	empty := len(records) == 0 && len(q.entries) == 0 && len(q.store.freed) == 0 && len(q.purged) == 0 && answer == nil && !q.mustWrite
 	if empty && q.synced == q.written {
 		q.answers, q.confirmations = append(q.answers, q.confirmations...), nil
 		return
@@ -93,7 +97,7 @@ func (q *queue) write(ctx *supervision.Context, answer *journal.Answer) {
 
 	request := &journal.Append{
 		Entries: q.entries, Answer: answer, Freed: q.store.freed, Lazy: !urgent, Notify: []supervision.Recipient{ctx.Self()},
-		Records: encodeIDs(encodeIDs(nil, claimRecord, q.info.id, q.claimed), ackRecord, q.info.id, q.acked),
+		Records: records,
 		Token:   &write{renewal: q.lease.renewal(), confirmations: q.confirmations},
 	}
 	if len(request.Records) > 0 {
@@ -105,7 +109,25 @@ func (q *queue) write(ctx *supervision.Context, answer *journal.Answer) {
 	q.out.post(q.journal, request)
 	q.written++
 	q.dawdling, q.mustWrite = !urgent, false
-	q.acked, q.claimed, q.entries, q.confirmations, q.purged, q.store.freed = q.acked[:0], q.claimed[:0], nil, nil, nil, nil
+	q.entries, q.confirmations, q.purged, q.store.freed = nil, nil, nil, nil
+}
+
+// takeRecords puts them in the order in which they can befall one message in a turn.
+func (q *queue) takeRecords() (records []journal.Record) {
+	id := q.info.id
+	for rest := q.txAcks; len(rest) > 0; {
+		var ids []uint64
+		tx := rest[0].tx
+		for ; len(rest) > 0 && rest[0].tx == tx; rest = rest[1:] {
+			ids = append(ids, rest[0].id)
+		}
+		records = encodeIDs(records, ids, txAckRecord, uint64(id), uint64(tx))
+	}
+	records = encodeFailures(records, id, q.failed)
+	records = encodeIDs(records, q.claimed, claimRecord, uint64(id))
+	records = encodeIDs(records, q.acked, ackRecord, uint64(id))
+	q.txAcks, q.failed, q.claimed, q.acked = q.txAcks[:0], q.failed[:0], q.claimed[:0], q.acked[:0]
+	return records
 }
 
 func (q *queue) onSynced(w *write) {
@@ -127,6 +149,10 @@ func (q *queue) release() {
 		h := q.handovers.Pop()
 		q.out.post(h.tie.consumer, h)
 	}
+	for _, s := range q.stages {
+		q.out.post(s.tie.consumer, s)
+	}
+	q.stages = emptied(q.stages)
 	for _, c := range q.answers {
 		q.out.post(c.tie.consumer, c)
 	}

@@ -3,7 +3,6 @@ package actors
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/troupemq/troupe/journal"
@@ -14,12 +13,18 @@ import (
 //
 // Numbers are unsigned varints, and a string is its length and its bytes.
 //
-//	message  1 flags format time queues... address [rules] [queue id] [longBytes parts] headLength head body
+//	message  1 flags format time queues... address [rules] [queue id] [longBytes parts] [tx] [marks] [dead] headLength head body
 //	part     2 bytes
 //	ack      3 queue (gap count)...
 //	claim    4 queue (gap count)...
 //	page     5 see page_image.go
-//	root     6 see store_root.go
+//	root     6 see root.go
+//	failure  7 queue (id failures losses reason due)...
+//	txAck    8 queue tx (gap count)...
+//	decision 9 tx verdict
+//	keys    10 see history_save.go
+//	marks      identity sequence refused key       the identity is eight bytes, and the key a string
+//	dead       queue reason time failures
 //	rules      priority ttl delay group lastValueKey
 //
 // A message is stored once. "queues..." is a count and the ids of the durable
@@ -35,20 +40,28 @@ import (
 // An ack lists runs of message ids, each as its distance from the end of the
 // run before (or from 0) and its length. A claim lists in the same way messages
 // that may have been delivered, and that the queue's lease does not cover.
+//
+// A message with a tx, and a txAck, count only if a decision commits that transaction.
 const (
-	messageRecord = 1
-	partRecord    = 2
-	ackRecord     = 3
-	claimRecord   = 4
-	pageRecord    = 5
-	rootRecord    = 6
+	messageRecord  = 1
+	partRecord     = 2
+	ackRecord      = 3
+	claimRecord    = 4
+	pageRecord     = 5
+	rootRecord     = 6
+	failureRecord  = 7
+	txAckRecord    = 8
+	decisionRecord = 9
+	keysRecord     = 10
 
 	flagTopic     = 1 << 0
 	flagHasParts  = 1 << 1
 	flagMoved     = 1 << 2
 	flagHasRules  = 1 << 3
 	flagTransient = 1 << 4
-	knownFlags    = flagTopic | flagHasParts | flagMoved | flagHasRules | flagTransient
+	flagInTx      = 1 << 5
+	flagMarked    = 1 << 6
+	flagDead      = 1 << 7
 
 	// idsPerAck keeps an ack record small however scattered its ids are.
 	idsPerAck = 16 << 10
@@ -80,14 +93,22 @@ func encodeRouting(queues []journal.Holder, address string) []byte {
 	return appendString(b, address)
 }
 
-// encodeMessages returns a record for each of messages. They refer to the heads
+// encodeMessages returns a record for each message of b. They refer to the heads
 // and bodies, and copy neither. Only a message that comes alone may have an origin.
-func encodeMessages(messages []*Message, routing []byte, from origin) []journal.Record {
-	records := make([]journal.Record, 0, len(messages))
-	arena := make([]byte, 0, len(messages)*(len(routing)+12))
-	for _, m := range messages {
+func encodeMessages(b *batch, routing []byte, from origin) []journal.Record {
+	records, usualBytes := make([]journal.Record, 0, len(b.messages)), len(routing)+12
+	if b.marks != nil || b.keyed {
+		usualBytes += 16 + keyBytes*int(flagIf(b.keyed, 1))
+	}
+	arena := make([]byte, 0, len(b.messages)*usualBytes)
+	for i, m := range b.messages {
+		var stamp mark
+		if i < len(b.marks) && m.Durable {
+			stamp = b.marks[i]
+		}
 		flags := flagIf(m.Topic, flagTopic) | flagIf(from.queue != 0, flagMoved) | flagIf(m.Urgency != 0 || m.Rules != nil, flagHasRules) |
-			flagIf(m.parts != "", flagHasParts) | flagIf(!m.Durable, flagTransient)
+			flagIf(m.parts != "", flagHasParts) | flagIf(!m.Durable, flagTransient) | flagIf(b.tx != 0, flagInTx) |
+			flagIf(stamp.sender != nil || m.Duplicate != DuplicateKey{}, flagMarked) | flagIf(m.DeadLetter != nil, flagDead)
 		start := len(arena)
 		arena = append(arena, messageRecord, flags, byte(m.Format))
 		arena = append(binary.AppendUvarint(arena, uint64(m.TimeMillis)), routing...)
@@ -100,8 +121,40 @@ func encodeMessages(messages []*Message, routing []byte, from origin) []journal.
 		if m.parts != "" {
 			arena = appendString(appendNumbers(arena, uint64(m.LongBytes)), string(m.parts))
 		}
+		if b.tx != 0 {
+			arena = appendNumbers(arena, uint64(b.tx))
+		}
+		if flags&flagMarked != 0 {
+			arena = appendMarks(arena, stamp, &m.Duplicate)
+		}
+		if d := m.DeadLetter; d != nil {
+			arena = appendNumbers(appendString(arena, d.Queue), uint64(d.Reason), uint64(d.TimeMillis), uint64(d.Failures))
+		}
 		arena = binary.AppendUvarint(arena, uint64(len(m.Head)))
 		records = append(records, journal.Record{arena[start:], m.Head, m.Body})
+	}
+	return records
+}
+
+func appendMarks(b []byte, stamp mark, key *DuplicateKey) []byte {
+	var identity, refused uint64
+	if s := stamp.sender; s != nil {
+		identity, refused = s.identity, s.refused
+	}
+	b = appendNumbers(binary.LittleEndian.AppendUint64(b, identity), stamp.sequence, refused)
+	if *key == (DuplicateKey{}) {
+		return append(b, 0)
+	}
+	return append(append(b, byte(keyBytes)), key[:]...)
+}
+
+func encodeFailures(records []journal.Record, queue journal.Holder, failed []failure) []journal.Record {
+	for chunk := range slices.Chunk(failed, idsPerAck) {
+		b := appendNumbers([]byte{failureRecord}, uint64(queue))
+		for _, f := range chunk {
+			b = appendNumbers(b, f.id, uint64(f.failures), uint64(f.losses), uint64(f.reason), uint64(f.dueMillis))
+		}
+		records = append(records, journal.Record{b})
 	}
 	return records
 }
@@ -115,11 +168,11 @@ func appendRules(b []byte, m *Message) []byte {
 	return appendString(appendString(b, rules.Group), rules.LastValueKey)
 }
 
-// encodeIDs appends the records, acks or claims, that list ids. It sorts ids.
-func encodeIDs(records []journal.Record, kind byte, queue journal.Holder, ids []uint64) []journal.Record {
+// encodeIDs appends the records of a kind that list ids after some fields. It sorts ids.
+func encodeIDs(records []journal.Record, ids []uint64, kind byte, fields ...uint64) []journal.Record {
 	slices.Sort(ids)
 	for chunk := range slices.Chunk(ids, idsPerAck) {
-		b := binary.AppendUvarint(append(make([]byte, 0, 24), kind), uint64(queue))
+		b := appendNumbers(append(make([]byte, 0, 32), kind), fields...)
 		var end uint64
 		for len(chunk) > 0 {
 			count := 1
@@ -134,68 +187,19 @@ func encodeIDs(records []journal.Record, kind byte, queue journal.Holder, ids []
 	return records
 }
 
-var errCutShort = errors.New("it is cut short")
-
-// A reader takes a record apart. After a mistake it returns zeros and keeps the error.
-type reader struct {
-	rest []byte
-	err  error
-}
-
-func (r *reader) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
-	r.rest = nil
-}
-
-func (r *reader) number() uint64 {
-	value, n := binary.Uvarint(r.rest)
-	if n <= 0 {
-		r.fail(errCutShort)
-		return 0
-	}
-	r.rest = r.rest[n:]
-	return value
-}
-
-func (r *reader) signed() int64 {
-	n := r.number()
-	return int64(n>>1) ^ -int64(n&1)
-}
-
-func (r *reader) byte() byte {
-	if len(r.rest) == 0 {
-		r.fail(errCutShort)
-		return 0
-	}
-	b := r.rest[0]
-	r.rest = r.rest[1:]
-	return b
-}
-
-// bytes reads a length and returns that many bytes, without copying them.
-func (r *reader) bytes() []byte {
-	n := r.number()
-	if n > uint64(len(r.rest)) {
-		r.fail(errCutShort)
-		return nil
-	}
-	b := r.rest[:n]
-	r.rest = r.rest[n:]
-	return b
-}
-
 // storedMessage is a message record taken apart. Its slices point into the record.
 type storedMessage struct {
-	flags                 byte
-	format                Format
-	timeMillis, longBytes int64
-	urgency               int8
-	rules                 Rules
-	from                  origin
-	parts                 partList
-	address, head, body   []byte
+	flags                       byte
+	format                      Format
+	timeMillis, longBytes       int64
+	urgency                     int8
+	rules                       Rules
+	from                        origin
+	parts                       partList
+	tx                          txNumber
+	identity, sequence, refused uint64
+	dead                        *DeadLetter
+	address, key, head, body    []byte
 }
 
 // decode appends the record's queues to *queues, unless that is nil.
@@ -205,9 +209,6 @@ func (s *storedMessage) decode(data []byte, queues *[]journal.Holder) error {
 		return errors.New("it is not a message")
 	}
 	*s = storedMessage{flags: r.byte(), format: Format(r.byte()), timeMillis: int64(r.number())}
-	if s.flags&^knownFlags != 0 {
-		return fmt.Errorf("it has the unknown flags %#x", s.flags)
-	}
 	for n := r.number(); n > 0 && r.err == nil; n-- {
 		if id := journal.Holder(r.number()); queues != nil {
 			*queues = append(*queues, id)
@@ -224,6 +225,15 @@ func (s *storedMessage) decode(data []byte, queues *[]journal.Holder) error {
 	if s.flags&flagHasParts != 0 {
 		s.longBytes, s.parts = int64(r.number()), partList(r.bytes())
 	}
+	if s.flags&flagInTx != 0 {
+		s.tx = txNumber(r.number())
+	}
+	if s.flags&flagMarked != 0 {
+		s.identity, s.sequence, s.refused, s.key = r.fixed(), r.number(), r.number(), r.bytes()
+	}
+	if s.flags&flagDead != 0 {
+		s.dead = &DeadLetter{Queue: string(r.bytes()), Reason: Reason(r.number()), TimeMillis: int64(r.number()), Failures: uint32(r.number())}
+	}
 	s.head, s.body = slices.Clip(r.bytes()), r.rest
 	return r.err
 }
@@ -233,6 +243,7 @@ func (s *storedMessage) message(address string) *Message {
 	m := &Message{
 		Head: s.head, Body: s.body, Format: s.format, Durable: s.flags&flagTransient == 0, Urgency: s.urgency,
 		LongBytes: s.longBytes, Address: address, Topic: s.flags&flagTopic != 0, TimeMillis: s.timeMillis, parts: s.parts,
+		DeadLetter: s.dead,
 	}
 	if s.rules != (Rules{}) {
 		m.Rules = new(s.rules)

@@ -34,7 +34,7 @@ func FuzzStoredBytes(f *testing.F) {
 	image := encodeImage(entries)
 	f.Add(bytes.Join(image[:], nil))
 	m := &Message{Head: []byte("head"), Body: []byte("body"), Rules: &Rules{Group: "g"}, parts: "\x01\x02"}
-	f.Add(bytes.Join(encodeMessages([]*Message{m}, encodeRouting([]journal.Holder{1}, "q"), origin{2, 3})[0][:], nil))
+	f.Add(bytes.Join(encodeMessages(&batch{messages: []*Message{m}, tx: 7}, encodeRouting([]journal.Holder{1}, "q"), origin{2, 3})[0][:], nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s := &store{services: &services{}, info: &queueInfo{}}
 		if entries, err := decodeImage(nil, data, s.sourceOf); err == nil {
@@ -49,6 +49,7 @@ func FuzzStoredBytes(f *testing.F) {
 				continue
 			}
 		}
+		_ = (&history{windowKeys: 3}).read(data, func(journal.ID) ([]byte, error) { return nil, nil })
 		_, _ = s.readRoot(data, func(journal.ID) ([]byte, error) { return nil, nil })
 	})
 }

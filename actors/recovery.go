@@ -17,6 +17,7 @@ type recovery struct {
 	*services
 	log *journal.Log
 	table
+	txRecovery
 	replayed map[journal.Holder]*replayedQueue
 	salvage  *salvage // nil for a journal that is whole
 
@@ -43,6 +44,9 @@ func recoverState(s *services, log *journal.Log) (*recovery, error) {
 		return nil, err
 	}
 	r := &recovery{services: s, log: log, table: t, replayed: map[journal.Holder]*replayedQueue{}}
+	if err := r.openHistories(); err != nil {
+		return nil, fmt.Errorf("the duplicate keys of an address cannot be read: %w", err)
+	}
 	if t.salvaged {
 		if err := r.beginSalvage(); err != nil {
 			return nil, err
@@ -61,6 +65,7 @@ func recoverState(s *services, log *journal.Log) (*recovery, error) {
 			return nil, fmt.Errorf("queue %q cannot be recovered: %w", r.queues[id].name, err)
 		}
 	}
+	r.finishHistories()
 	r.dropOrphans(leaseKey, slices.Sorted(maps.Keys(t.leases)))
 	r.dropOrphans(rootKey, slices.Sorted(maps.Keys(t.roots)))
 	return r, nil
@@ -84,6 +89,9 @@ func (r *recovery) openQueue(id journal.Holder) (err error) {
 			q, err = &replayedQueue{queueHome: r.newQueueHome(r.queues[id])}, nil
 		}
 	}
+	for _, tx := range slices.Sorted(maps.Keys(q.store.byTx)) {
+		r.queuesOf[tx] = append(r.queuesOf[tx], q)
+	}
 	q.store.markedThrough = r.leases[id].through
 	r.replayed[id], r.lastID = q, max(r.lastID, id)
 	return err
@@ -96,6 +104,7 @@ func (r *recovery) finishQueue(q *replayedQueue) error {
 			return err
 		}
 	}
+	r.finishShares(q)
 	// The lease is rewritten, or a second crash would mark that many messages more.
 	l := r.leases[id]
 	if err := r.applyLease(s, l.count); err != nil {
@@ -129,7 +138,7 @@ func (r *recovery) applyLease(s *store, count uint64) error {
 		for i := range p.entries {
 			if e := &p.entries[i]; count > 0 && e.state != gone && e.awaitsLease() {
 				s.markedThrough = e.id
-				e.claimed, e.failures = true, 1
+				e.mark()
 				count--
 			}
 		}

@@ -14,9 +14,14 @@ func (r *recovery) visit(id journal.ID, data []byte) error {
 	switch kind := in.byte(); kind {
 	case messageRecord:
 		err = r.replayMessage(id, data)
-	case ackRecord, claimRecord:
+	case ackRecord, claimRecord, txAckRecord:
 		err = r.replayIDs(id, kind, &in)
-	case partRecord, pageRecord, rootRecord:
+	case failureRecord:
+		err = r.replayFailures(id, &in)
+	case decisionRecord:
+		r.replayDecision(id, &in)
+		err = in.err
+	case partRecord, pageRecord, rootRecord, keysRecord:
 	default:
 		err = fmt.Errorf("it is of the unknown kind %d", kind)
 	}
@@ -45,9 +50,12 @@ func (r *recovery) replayMessage(id journal.ID, data []byte) error {
 		return err
 	}
 	if q := r.queueOf(stored.from.queue); q != nil && id >= q.covered {
-		if err := r.apply(q, id, ackRecord, stored.from.id, stored.from.id+1); err != nil {
+		if err := r.apply(q, id, stored.from.id, stored.from.id+1, q.store.remove); err != nil {
 			return err
 		}
+	}
+	if stored.flags&flagMarked != 0 {
+		r.replayMarks(id, stored)
 	}
 	var m *Message
 	for _, holder := range r.scratchQueues {
@@ -67,7 +75,9 @@ func (r *recovery) replayMessage(id journal.ID, data []byte) error {
 		}
 		e := newEntry(m, uint64(id), id, from)
 		q.store.revive(&e)
-		q.store.add(&e)
+		if added := q.store.add(&e); stored.tx != 0 {
+			r.makeTentative(q, added, pending, stored.tx)
+		}
 		q.needs(id)
 	}
 	return nil
@@ -78,18 +88,51 @@ func (r *recovery) replayIDs(id journal.ID, kind byte, in *reader) error {
 	if q == nil || id < q.covered {
 		return in.err
 	}
+	change := q.store.remove
+	switch kind {
+	case claimRecord:
+		change = func(e *entry) {
+			e.mark()
+			q.store.set(e, e.state)
+		}
+	case txAckRecord:
+		tx := txNumber(in.number())
+		change = func(e *entry) {
+			e.mark()
+			r.makeTentative(q, e, consumed, tx)
+		}
+	}
 	for end := uint64(0); len(in.rest) > 0; {
 		first := end + in.number()
 		end = first + in.number()
-		if err := r.apply(q, id, kind, first, end); err != nil {
+		if err := r.apply(q, id, first, end, change); err != nil {
 			return err
 		}
 	}
 	return in.err
 }
 
-// apply acks or claims the messages with ids from first up to end, as record says.
-func (r *recovery) apply(q *replayedQueue, record journal.ID, kind byte, first, end uint64) error {
+func (r *recovery) replayFailures(id journal.ID, in *reader) error {
+	q := r.queueOf(journal.Holder(in.number()))
+	for q != nil && id >= q.covered && len(in.rest) > 0 {
+		f := failure{in.number(), uint16(in.number()), uint8(in.number()), Reason(in.number()), int64(in.number())}
+		err := r.apply(q, id, f.id, f.id+1, func(e *entry) {
+			if e.claimed, e.failures, e.losses = true, f.failures, f.losses; f.reason == 0 {
+				q.store.unfile(e, f.dueMillis)
+			} else {
+				e.until = int64(f.reason)
+				q.store.set(e, leaving)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return in.err
+}
+
+// apply changes the messages with ids from first up to end, as record says.
+func (r *recovery) apply(q *replayedQueue, record journal.ID, first, end uint64, change func(*entry)) error {
 	s := &q.store
 	q.needs(record)
 	for _, p := range s.pages[s.searchID(first):] {
@@ -98,13 +141,8 @@ func (r *recovery) apply(q *replayedQueue, record journal.ID, kind byte, first, 
 		}
 		i := sort.Search(len(p.entries), func(i int) bool { return p.entries[i].id >= first })
 		for ; i < len(p.entries) && p.entries[i].id < end; i++ {
-			switch e := &p.entries[i]; {
-			case e.state == gone:
-			case kind == ackRecord:
-				s.remove(e)
-			default:
-				e.claimed, e.failures = true, 1
-				s.set(e, e.state)
+			if e := &p.entries[i]; e.state != gone {
+				change(e)
 			}
 		}
 		if p.lastID+1 >= end {

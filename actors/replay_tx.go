@@ -44,7 +44,7 @@ func (r *recovery) openHistories() error {
 		addresses = append(addresses, r.queues[id].address)
 	}
 	for _, address := range addresses {
-		if r.histories[address] != nil {
+		if r.histories[address] != nil || isPattern(address) {
 			continue
 		}
 		h := &replayedHistory{history: r.newHistory(address)}
@@ -111,6 +111,9 @@ func (r *recovery) replayDecision(id journal.ID, in *reader) {
 // replayDecision applies a commit at once if that needs no page read, and otherwise leaves it to the queue.
 func (s *store) replayDecision(d decision) {
 	share, work := s.byTx[d.tx], math.MaxInt
+	if share == nil {
+		return
+	}
 	done := d.verdict == committed && share.verdict == undecided && s.walkShare(share, &work, func(e *entry) bool {
 		if e.state == pending {
 			s.unfile(e, 0)
@@ -139,7 +142,11 @@ func (r *recovery) presume(tx txNumber, ref **supervision.Ref, holder journal.Ho
 func (r *recovery) finishShares(q *replayedQueue) {
 	for _, tx := range slices.Sorted(maps.Keys(q.store.byTx)) {
 		if q.store.byTx[tx].verdict == undecided && r.presume(tx, &q.info.ref, q.info.id) {
-			q.store.decide(decision{tx, voided})
+			v := voided
+			if r.salvage != nil {
+				v = salvaged
+			}
+			q.store.decide(decision{tx, v})
 		}
 	}
 }

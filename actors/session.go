@@ -19,9 +19,14 @@ type session struct {
 	links   map[LinkID]*link
 	touched []*link
 
-	closing bool
-	err     *fault.Error
-	out     outbox
+	identity
+	bindings   map[TxID]*binding
+	transacted bool // the coordinator has heard of it
+
+	// One that is closing has the coordinator roll back first, so that what that returns keeps its order.
+	closing, leaving bool
+	err              *fault.Error
+	out              outbox
 }
 
 // A link is a session's view of a producer or a consumer.
@@ -31,11 +36,13 @@ type link struct {
 	to    *supervision.Ref
 	watch *supervision.Watch
 
-	producer *producerLink // nil for a consumer
-	open     *resolved     // until the address has been told
-	use      *use          // a producer's
-	commands []Command     // not yet passed on
-	touched  bool
+	producer         *producerLink // nil for a consumer
+	open             *resolved     // until the address has been told
+	use              *use          // a producer's
+	commands         []Command     // not yet passed on
+	staging          []*binding    // those that await a [staged] from it
+	touched, closing bool
+	temporary        bool // it only owns a destination
 }
 
 func (s *session) spec() supervision.Spec {
@@ -45,11 +52,15 @@ func (s *session) spec() supervision.Spec {
 func (s *session) Receive(ctx *supervision.Context, message any) {
 	switch m := message.(type) {
 	case Commands:
-		for _, command := range m {
-			if !s.closing {
-				s.obey(ctx, command)
-			}
-		}
+		s.obeyAll(ctx, m)
+	case *staged:
+		s.onStaged(m)
+	case txAnswer:
+		s.onTxAnswer(m)
+	case identified:
+		s.onIdentified(ctx, m.err)
+	case leave:
+		s.closeLinks()
 	case *resolved:
 		s.onResolved(ctx, m)
 	case linkEnded:
@@ -59,9 +70,30 @@ func (s *session) Receive(ctx *supervision.Context, message any) {
 	}
 }
 
+func (s *session) obeyAll(ctx *supervision.Context, commands Commands) {
+	for _, command := range commands {
+		switch {
+		case s.identifying:
+			s.postponed = append(s.postponed, command)
+		case !s.closing:
+			s.obey(ctx, command)
+		}
+	}
+}
+
 func (s *session) obey(ctx *supervision.Context, command Command) {
 	switch c := command.(type) {
 	case Publish:
+		if c.Tx != 0 {
+			c.Tx = s.enter(c.Tx, c.Link)
+			command = c
+		}
+		s.forward(c.Link, command)
+	case Settle:
+		if c.Tx != 0 {
+			c.Tx = s.enter(c.Tx, c.Link)
+			command = c
+		}
 		s.forward(c.Link, command)
 	case Abort:
 		s.forward(c.Link, command)
@@ -71,23 +103,84 @@ func (s *session) obey(ctx *supervision.Context, command Command) {
 		s.forward(c.Link, command)
 	case Credit:
 		s.forward(c.Link, command)
-	case Settle:
-		s.forward(c.Link, command)
 	case CloseLink:
-		s.forward(c.Link, command)
+		s.closeLink(c)
+	case Begin:
+		s.begin(ctx, c)
+	case Commit:
+		s.finish(ctx, XA{Request: c.Request, Op: XACommitOnePhase, Tx: c.Tx}, true)
+	case Rollback:
+		s.finish(ctx, XA{Request: c.Request, Op: XARollback, Tx: c.Tx}, true)
+	case XA:
+		s.xa(ctx, c)
+	case Identify:
+		s.identify(ctx, c)
+	case Unsubscribe:
+		s.unsubscribe(ctx, c)
+	case CloseSession:
+		s.close(ctx, c.Err)
+	default:
+		s.open(ctx, command)
+	}
+}
+
+func (s *session) open(ctx *supervision.Context, command Command) {
+	self := ctx.Self()
+	switch c := command.(type) {
 	case OpenProducer:
 		l := s.add(c.Link)
-		l.producer = &producerLink{id: c.Link, session: ctx.Self(), events: s.events, windowBytes: c.WindowBytes, maxRate: c.MaxRate}
-		s.out.post(s.directory, resolve{destination: c.Destination, replyTo: ctx.Self(), tag: l})
+		l.producer = &producerLink{
+			id: c.Link, session: self, events: s.events, windowBytes: c.WindowBytes, maxRate: c.MaxRate,
+			origin: s.ownOrigin(), identity: c.Identity, firstSequence: c.FirstSequence,
+		}
+		s.out.post(s.directory, resolve{destination: c.Destination, replyTo: self, tag: l})
 	case OpenConsumer:
 		l := s.add(c.Link)
-		l.to = ctx.Spawn((&consumer{services: s.services, OpenConsumer: c, session: ctx.Self(), events: s.events}).spec())
+		l.to = ctx.Spawn((&consumer{services: s.services, OpenConsumer: c, session: self, events: s.events, clientID: s.clientID(), origin: s.ownOrigin()}).spec())
 		l.watch = ctx.Watch(l.to, l)
-	case CloseSession:
-		s.closing, s.err = true, c.Err
-		for _, id := range slices.Sorted(maps.Keys(s.links)) {
-			s.forward(id, CloseLink{Link: id, Seen: lastTag})
+	case OpenTemporary:
+		l, role := s.add(c.Link), queueOwnerRole
+		if l.temporary = true; c.Topic {
+			role = topicOwnerRole
 		}
+		s.out.post(s.directory, resolve{destination: c.Name, role: role, session: self, replyTo: self, tag: l})
+	}
+}
+
+func (s *session) closeLink(c CloseLink) {
+	l := s.links[c.Link]
+	if l == nil || l.closing {
+		return
+	}
+	s.takeWorkOf(l, func(b *binding) { s.stage(b, l) })
+	if l.closing = true; !l.temporary {
+		s.forward(c.Link, c)
+	} else if l.use != nil {
+		s.end(l.id, nil)
+	}
+}
+
+func (s *session) isStopping() bool { return s.err != nil && s.err.Code == fault.ShuttingDown }
+
+func (s *session) close(ctx *supervision.Context, err *fault.Error) {
+	s.closing, s.leaving, s.err = true, true, err
+	switch {
+	case !s.transacted:
+		s.closeLinks()
+	case s.isStopping():
+		s.out.post(s.coordinator, leave{ctx.Self(), voided})
+	default:
+		s.out.post(s.coordinator, leave{ctx.Self(), abandoned})
+	}
+}
+
+func (s *session) closeLinks() {
+	ending := lost
+	if s.leaving, s.bindings = false, nil; s.isStopping() {
+		ending = interrupted
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.links)) {
+		s.closeLink(CloseLink{Link: id, Seen: lastTag, ending: ending})
 	}
 }
 
@@ -104,7 +197,7 @@ func (s *session) add(id LinkID) *link {
 }
 
 func (s *session) forward(id LinkID, command Command) {
-	if l := s.links[id]; l != nil {
+	if l := s.links[id]; l != nil && !l.temporary {
 		l.commands = append(l.commands, command)
 		s.touch(l)
 	}
@@ -123,6 +216,13 @@ func (s *session) onResolved(ctx *supervision.Context, r *resolved) {
 		s.end(l.id, r.err)
 		return
 	}
+	if l.temporary {
+		s.out.post(s.events, LinkOpened{l.id, r.address.name})
+		if l.use = r.use; l.closing {
+			s.end(l.id, nil)
+		}
+		return
+	}
 	l.to, l.open, l.use = r.address.ref, r, r.use
 	l.watch = ctx.Watch(l.to, l)
 	s.touch(l)
@@ -134,12 +234,12 @@ func (s *session) onDown(l *link, down supervision.Down) {
 		s.end(l.id, fault.New(fault.Internal, "the consumer of %q failed, and its messages have gone back; subscribe again", down.Ref.Name()))
 		return
 	}
-	if down.Final { // Only a broker that is failing ends an address that has producers.
-		s.end(l.id, errShuttingDown)
+	if down.Final {
+		s.end(l.id, errEnded(down.Ref.Name()))
 		return
 	}
 	// The next incarnation may yet find the link's opening in its mailbox.
-	s.out.post(l.to, &producerNews{link: l.producer, commands: []Command{CloseLink{Link: l.id}}})
+	s.out.post(l.to, &producerNews{link: l.producer, commands: []Command{CloseLink{Link: l.id, ending: lost}}})
 	s.end(l.id, fault.New(fault.Internal, "the address %q was restarted, so unconfirmed messages may or may not have arrived", down.Ref.Name()))
 }
 
@@ -159,6 +259,7 @@ func (s *session) end(id LinkID, err *fault.Error) {
 	if err == nil {
 		err = s.err
 	}
+	s.doomWorkOf(l, err)
 	s.out.post(s.events, LinkClosed{id, err})
 }
 
@@ -176,7 +277,10 @@ func (s *session) Flush(ctx *supervision.Context) {
 		l.open, l.commands = nil, nil
 	}
 	s.touched = emptied(s.touched)
-	if s.closing && len(s.links) == 0 {
+	if s.closing && !s.leaving && len(s.links) == 0 {
+		if s.client != nil {
+			s.out.post(s.directory, unidentify{ctx.Self()})
+		}
 		s.out.post(s.events, SessionClosed{s.number, s.err})
 		ctx.Stop()
 	}

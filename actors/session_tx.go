@@ -157,7 +157,7 @@ func (s *session) xa(ctx *supervision.Context, step XA) {
 }
 
 func (s *session) onTxAnswer(m txAnswer) {
-	if m.number != 0 {
+	if m.number != 0 && !s.closing {
 		s.bindings[m.bind] = &binding{number: m.number}
 	}
 	m.Session = s.number

@@ -151,10 +151,21 @@ type policy struct {
 	lastValue     bool
 	autoCreate    bool
 	deleteAfter   time.Duration // never, unless above 0
+
+	maxDeliveries                          int64  // no limit, unless above 0
+	deadLetterAddress                      string // empty only for that queue's own messages
+	redeliveryDelay, maxRedeliveryDelay    time.Duration
+	redeliveryMultiplier, redeliveryJitter float64
+	duplicateWindow                        int64
+	ackTimeout                             time.Duration
+	whenAckOverdue                         WhenAckOverdue
 }
 
 func (s settings) policy(address string) policy {
-	p := policy{limit: amount{-1, -1}, whenFull: Block, autoCreate: true}
+	p := policy{
+		limit: amount{-1, -1}, whenFull: Block, autoCreate: true,
+		maxDeliveries: 10, deadLetterAddress: DeadLetterQueue, redeliveryMultiplier: 1, duplicateWindow: 20_000, whenAckOverdue: Report,
+	}
 	for _, setting := range s {
 		if !matches(setting.Match, address) {
 			continue
@@ -165,6 +176,22 @@ func (s settings) policy(address string) policy {
 		p.lastValue = *cmp.Or(setting.LastValue, &p.lastValue)
 		p.autoCreate = *cmp.Or(setting.AutoCreate, &p.autoCreate)
 		p.deleteAfter = cmp.Or(setting.AutoDeleteAfter, p.deleteAfter)
+		p.maxDeliveries = cmp.Or(setting.MaxDeliveries, p.maxDeliveries)
+		p.deadLetterAddress = cmp.Or(setting.DeadLetterAddress, p.deadLetterAddress)
+		p.redeliveryDelay = cmp.Or(setting.RedeliveryDelay, p.redeliveryDelay)
+		p.maxRedeliveryDelay = cmp.Or(setting.MaxRedeliveryDelay, p.maxRedeliveryDelay)
+		p.redeliveryMultiplier = cmp.Or(setting.RedeliveryMultiplier, p.redeliveryMultiplier)
+		p.redeliveryJitter = cmp.Or(setting.RedeliveryJitter, p.redeliveryJitter)
+		p.duplicateWindow = cmp.Or(setting.DuplicateWindow, p.duplicateWindow)
+		p.ackTimeout = cmp.Or(setting.AckTimeout, p.ackTimeout)
+		p.whenAckOverdue = cmp.Or(setting.WhenAckOverdue, p.whenAckOverdue)
+	}
+	p.redeliveryJitter, p.duplicateWindow = max(p.redeliveryJitter, 0), max(p.duplicateWindow, 0)
+	if p.maxRedeliveryDelay == 0 && p.redeliveryDelay < math.MaxInt64/10 {
+		p.maxRedeliveryDelay = 10 * p.redeliveryDelay
+	}
+	if p.maxRedeliveryDelay <= 0 {
+		p.maxRedeliveryDelay = math.MaxInt64
 	}
 	for _, limit := range []*int64{&p.limit.messages, &p.limit.sizeBytes} {
 		if *limit < 0 {

@@ -37,6 +37,7 @@ type store struct {
 	// wakes has each page's wakeMillis with one of its places, and some that are out of date.
 	wakes keyHeap
 
+	shares
 	cache
 	loader
 	saver
@@ -45,7 +46,6 @@ type store struct {
 // A source is what a store holds from one address.
 type source struct {
 	address string
-	// policy is the zero one where no setting applies, as to a message that was moved here.
 	policy
 	held, durable amount
 	// No message of its before this place can be dropped.
@@ -58,9 +58,13 @@ func (s *store) sourceOf(address string) *source {
 		if s.sources == nil {
 			s.sources = map[string]*source{}
 		}
-		from = &source{address: address}
-		if s.info.isSubscription() || address == s.info.name {
-			from.policy = s.settings.policy(address)
+		from = &source{address: address, policy: s.settings.policy(address)}
+		if !s.info.isSubscription() && address != s.info.name { // It was moved here, and no limit drops it.
+			from.policy = s.settings.policy(s.info.name)
+			from.limit, from.lastValue = unlimited, false
+		}
+		if from.deadLetterAddress == s.info.name {
+			from.deadLetterAddress = ""
 		}
 		s.sources[address] = from
 	}
@@ -91,17 +95,21 @@ func (s *store) addBatch(b *batch, first journal.ID) *source {
 		}
 		e.msg = m
 		s.freedBytes += entryBytes // The hold has paid for that much.
-		s.add(&e)
+		if added := s.add(&e); b.tx != 0 {
+			s.makeTentative(added, pending, b.tx)
+		}
 	}
 	return from
 }
 
-func (s *store) add(e *entry) {
+// add returns where e now lies.
+func (s *store) add(e *entry) *entry {
 	s.places++
 	e.place = s.places
 	p := s.tail()
 	p.entries, p.last, p.dirty = append(p.entries, *e), e.place, true
 	p.noteArrival(e)
+	p.hints |= hasUnfiled
 
 	costBytes := e.costBytes()
 	p.held, e.source.held = p.held.plus(e.sizeBytes), e.source.held.plus(e.sizeBytes)
@@ -112,6 +120,7 @@ func (s *store) add(e *entry) {
 		s.lastID, e.source.durable = e.id, e.source.durable.plus(e.sizeBytes)
 	}
 	s.admitEntry(p, e)
+	return &p.entries[len(p.entries)-1]
 }
 
 // tail is the page that takes the entry at s.places.
@@ -250,7 +259,7 @@ func (s *store) reincarnate() {
 	for _, p := range s.pages {
 		for i := range p.entries {
 			if e := &p.entries[i]; e.taken() {
-				e.untake()
+				e.untake(true)
 				p.dirty = p.dirty || p.resident
 			}
 		}
@@ -259,9 +268,13 @@ func (s *store) reincarnate() {
 	s.listWakes()
 }
 
-func (e *entry) untake() {
-	if e.state == handed {
-		e.fail()
+// untake counts a delivery that was under way as failed, unless the whole broker has started again.
+func (e *entry) untake(failed bool) {
+	if e.state == withheld {
+		e.state = leaving
+		return
 	}
-	e.state = ready
+	if e.state = ready; failed {
+		e.failures = max(e.failures, e.failures+1)
+	}
 }

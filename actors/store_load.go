@@ -210,7 +210,7 @@ func (s *store) loadPage(p *page, data []byte) error {
 	for i := range entries {
 		e := &entries[i]
 		if (p.stamp == 0 || p.stamp != s.incarnation) && e.taken() {
-			e.untake()
+			e.untake(p.stamp != 0)
 		}
 		if p.stamp == 0 {
 			s.revive(e)
@@ -232,8 +232,11 @@ func (s *store) loadPage(p *page, data []byte) error {
 // revive leaves an entry with what a restart keeps of it.
 func (s *store) revive(e *entry) {
 	e.claimed = e.claimed || e.inTurn() && e.id <= s.markedThrough
-	if e.failures, e.strikes = 0, 0; e.claimed {
-		e.failures = 1
+	if e.state == leaving && Reason(e.until) == ReasonCrashed { // It gets another chance, lest it have nowhere to go.
+		e.state, e.until = ready, 0
+	}
+	if e.strikes = 0; e.claimed {
+		e.mark()
 	}
 	if e.extra != nil {
 		e.extra.order = 0

@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"encoding/binary"
 	"errors"
 	"maps"
 	"slices"
@@ -11,43 +10,15 @@ import (
 
 // A root lists the durable side of a store, in the notation of record.go:
 //
-//	root     lastID places filed sources... pages...
+//	root     lastID places filed sources... shares... pages...
 //	source   address messages size
+//	share    transaction first last verdict
 //	page     image imageSize first span lastID messages size cost lowRecord recordSpan wake lanes hints source
 //
 // A page's first place and lastID are distances from those of the page before.
 // Its source is an index into the list from 1, or 0 for several. Its image is
 // twice the record's ID; or, for one that the same checkpoint wrote, twice its
 // index among those plus one.
-//
-// The table names the root, as "images records [root] first". First is eight
-// bytes, the ID of the checkpoint's first image. A short root is in the entry
-// itself. A long one is cut into records that follow the images.
-const (
-	inlineRootBytes = 256
-	rootRecordBytes = 256 << 10
-)
-
-func rootExtent(first journal.ID, records, sizeBytes int) journal.Extent {
-	if records == 0 {
-		return journal.Extent{}
-	}
-	return journal.Extent{First: first, Last: first + journal.ID(records-1), SizeBytes: int64(sizeBytes)}
-}
-
-// addRoot completes a checkpoint whose images are in request.
-func (s *store) addRoot(request *journal.Append, token *save) {
-	root := s.encodeRoot(token)
-	if len(root) > inlineRootBytes {
-		for chunk := range slices.Chunk(root, rootRecordBytes) {
-			request.Records = append(request.Records, journal.Record{{rootRecord}, chunk})
-			token.rootRecords++
-		}
-		token.rootBytes, root = len(root), nil
-	}
-	value := append(appendNumbers(nil, uint64(len(token.pages)), uint64(token.rootRecords)), root...)
-	request.Mark = journal.Entry{Key: keyOf(rootKey, s.info.id), Value: value}
-}
 
 func (s *store) encodeRoot(token *save) []byte {
 	var listed []byte
@@ -59,6 +30,11 @@ func (s *store) encodeRoot(token *save) []byte {
 		}
 	}
 	b := append(appendNumbers(make([]byte, 0, 32*len(s.pages)+64), s.lastID, s.places, s.filed, uint64(len(numbers))), listed...)
+	b = appendNumbers(b, uint64(len(s.byTx)))
+	for _, tx := range slices.Sorted(maps.Keys(s.byTx)) {
+		share := s.byTx[tx]
+		b = appendNumbers(b, uint64(tx), share.first, share.last, uint64(share.verdict))
+	}
 	var last page
 	written := 0
 	for _, p := range s.pages {
@@ -81,26 +57,12 @@ func (s *store) encodeRoot(token *save) []byte {
 // readRoot fills an empty store from its entry in the table. It returns the ID
 // before which the root covers all of the queue's own records.
 func (s *store) readRoot(value []byte, read func(journal.ID) ([]byte, error)) (covered journal.ID, err error) {
-	const idBytes = 8
-	if len(value) < idBytes {
-		return 0, errCutShort
+	root, first, extent, err := readRoot(value, read)
+	if err != nil {
+		return 0, err
 	}
-	first := journal.ID(binary.LittleEndian.Uint64(value[len(value)-idBytes:]))
-	r := reader{rest: value[:len(value)-idBytes]}
-	images, records := r.number(), r.number()
-	root := slices.Clone(r.rest)
-	for i := range records {
-		data, err := read(first + journal.ID(images+i))
-		if err != nil {
-			return 0, err
-		}
-		if len(data) == 0 || data[0] != rootRecord {
-			return 0, errAbsent
-		}
-		root = append(root, data[1:]...)
-	}
-	s.root = rootExtent(first+journal.ID(images), int(records), len(root))
-	return first, errors.Join(r.err, s.decodeRoot(root, first))
+	s.root = extent
+	return first, s.decodeRoot(root, first)
 }
 
 func (s *store) decodeRoot(root []byte, firstImage journal.ID) error {
@@ -111,6 +73,14 @@ func (s *store) decodeRoot(root []byte, firstImage journal.ID) error {
 		from := s.sourceOf(string(r.bytes()))
 		from.durable = amount{int64(r.number()), int64(r.number())}
 		from.held, sources = from.durable, append(sources, from)
+	}
+	s.byTx = map[txNumber]*txShare{}
+	for n := r.number(); n > 0 && r.err == nil; n-- {
+		share := &txShare{tx: txNumber(r.number()), first: r.number(), last: r.number()}
+		s.byTx[share.tx] = share
+		if v := verdict(min(r.number(), uint64(salvaged))); v != undecided {
+			s.decide(decision{share.tx, v})
+		}
 	}
 	for last := new(page); len(r.rest) > 0; {
 		image := r.number()

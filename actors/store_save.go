@@ -119,7 +119,7 @@ func (s *store) save(out *outbox) {
 		Lazy: len(s.doomed) == 0, // Somebody may be waiting for their memory.
 	}
 	if token.checkpoint {
-		s.addRoot(request, &token)
+		token.rootRecords, token.rootBytes = addRoot(request, keyOf(rootKey, s.info.id), s.encodeRoot(&token))
 		request.Release = journal.Release{Holder: s.info.holder, Below: s.seenBelow}
 		s.debtBytes, s.forsaken = 0, journal.Extent{}
 		if s.afterCheckpoint != nil {

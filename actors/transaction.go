@@ -31,6 +31,8 @@ const (
 	rolledBack // they have failed
 	abandoned  // their consumer was lost
 	voided     // the broker stopped, which is no fault of theirs
+	// salvaged may have lost its record, so all that it sent and accepted is delivered.
+	salvaged
 )
 
 // A decision reaches a party from the coordinator, or as the token of a [journal.Synced].
