@@ -243,3 +243,40 @@ func TestBadReconnectOptions(t *testing.T) {
 		r.fails(err, client.ErrInvalidValue)
 	}
 }
+
+func TestATransactionDoesNotOutlastItsConnection(t *testing.T) {
+	r := durableRig(t)
+	p := r.behindProxy()
+	r.send("in", "a")
+	s := r.subscribe("in")
+	move := func() *client.Tx {
+		tx, err := r.conn.Begin(r.ctx)
+		r.must(err)
+		r.must(tx.Ack(r.receive(s, "a")))
+		r.must(tx.Send(r.ctx, "out", text("b")))
+		return tx
+	}
+	tx := move()
+	r.across(func() { p.cut(true) })
+	r.fails(tx.Commit(r.ctx), client.ErrRolledBack)
+	r.must(move().Commit(r.ctx))
+	r.must(s.Close(r.ctx))
+	r.drain("in")
+	r.drain("out", "b")
+}
+
+func TestTemporaryAndDurableSubscriptionsComeBack(t *testing.T) {
+	r := durableRig(t)
+	p := r.behindProxy(client.ClientID("app"))
+	temporary, err := r.conn.TemporaryQueue(r.ctx)
+	r.must(err)
+	name := temporary.Name()
+	replies, durable := r.subscribe(name, client.AutoAck()), r.subscribe("topic://t", client.Durable("mine"))
+	for _, outage := range []func(){func() { p.cut(true) }, func() { p.cut(false) }, func() { r.restart(p) }} {
+		r.send("topic://t", "kept")
+		r.across(outage)
+		r.must(r.receive(durable, "kept").Ack(r.ctx))
+		r.send(name, "reply")
+		r.receive(replies, "reply")
+	}
+}

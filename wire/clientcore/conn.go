@@ -48,6 +48,8 @@ type Conn struct {
 	// These are of the stream. It is ready from the end of its handshake until
 	// it is left, and from then on only control is left to write.
 	welcomed, ready, left bool
+	// online says that it is ready and has the temporary destinations again, so that any work may go.
+	online bool
 	// started says that some stream has been ready.
 	started bool
 	retries retries
@@ -142,7 +144,7 @@ func (c *Conn) Accept(stream supervision.Stream) supervision.Handler {
 	return c
 }
 
-func (c *Conn) identifies() bool { return c.config.ClientID != "" }
+func (c *Conn) identifies() bool { return c.instance != 0 || c.config.ClientID != "" }
 
 // Ready waits for the first handshake, which must finish before links are opened.
 func (c *Conn) Ready(call *Call) {
@@ -166,7 +168,7 @@ func (c *Conn) MaxMessageBytes() int64 { return c.welcome.MaxMessageBytes }
 func (c *Conn) Close(call *Call) {
 	switch {
 	case c.err != nil:
-	case !c.ready:
+	case !c.online:
 		c.closeLinks()
 		c.end(cmp.Or(c.retries.cause, ErrClosed))
 		c.hangUp()
@@ -280,7 +282,7 @@ func (c *Conn) end(err error) {
 
 // leaveStream drops all that was of the stream alone.
 func (c *Conn) leaveStream() {
-	c.ready, c.left = false, true
+	c.ready, c.online, c.left = false, false, true
 	c.heartbeat.clear()
 	c.lazyFlush.clear()
 	c.splitter, c.spare, c.headSpace = frame.Splitter{}, nil, nil

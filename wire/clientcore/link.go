@@ -68,7 +68,7 @@ func (l *link) open(c *Conn, r role, name string, invalid error, call *Call) {
 		l.end(err)
 		return
 	}
-	if l.enrol(); c.ready {
+	if l.enrol(); c.online {
 		l.attach()
 	}
 }
@@ -98,6 +98,14 @@ func (l *link) detach(cause error) {
 		if l.attached = false; !l.role.detached(cause) {
 			l.end(cause)
 		}
+	}
+}
+
+func (l *link) restore() {
+	if !l.attached {
+		l.restoring = true
+		l.conn.restoring++
+		l.attach()
 	}
 }
 

@@ -135,25 +135,29 @@ func (c *Conn) becomeReady() {
 	c.ready, c.started = true, true
 	c.retries.readyAt, c.retries.hopeless = c.config.Clock.Elapsed(), 0
 	c.set(&c.heartbeat, c.interval())
-	c.starting.finishAll(nil)
+	for l := range c.links.All() {
+		if _, ok := l.role.(*Temporary); ok { // Other links may name it, and the broker opens links in any order.
+			l.restore()
+		}
+	}
 	c.restore()
 }
 
-// restore opens the links that wait for a stream, and ends the outage once the broker has answered for them all.
+// restore takes the next step whenever the broker has answered for all that was
+// reopened: first to open the rest of the links, and then to end the outage.
 func (c *Conn) restore() {
-	if !c.ready || c.retries.cause == nil || c.restoring > 0 || c.err != nil {
+	if !c.ready || c.restoring > 0 || c.err != nil {
 		return
 	}
-	for l := range c.links.All() {
-		if !l.attached {
-			if l.attach(); !l.gone {
-				l.restoring = true
-				c.restoring++
-			}
+	if !c.online {
+		c.online = true
+		for l := range c.links.All() {
+			l.restore()
 		}
+		c.starting.finishAll(nil)
 	}
-	if c.restoring == 0 {
-		c.announce(Event{Kind: Reconnected, Cause: c.retries.cause, Attempts: c.retries.attempts})
-		c.retries.outage = outage{}
+	if r := &c.retries; c.restoring == 0 && r.cause != nil {
+		c.announce(Event{Kind: Reconnected, Cause: r.cause, Attempts: r.attempts})
+		r.outage = outage{}
 	}
 }

@@ -40,7 +40,7 @@ func connectAgainAndAgain(tb testing.TB, config clientcore.Reconnect, greeting [
 		r.Stream = wiretest.Stream{Woken: true}
 		r.Handler = r.conn.Accept(&r.Stream)
 	}
-	r.conn = clientcore.New(clientcore.Config{Clock: &r.clock, ClientID: "app", Reconnect: &config})
+	r.conn = clientcore.New(clientcore.Config{Clock: &r.clock, Reconnect: &config})
 	config.Dial(config.Addresses[0])
 	r.greet(greeting)
 	return r
@@ -52,8 +52,7 @@ func reconnecting(tb testing.TB) *redialled {
 
 func (r *redialled) greet(greeting []byte) {
 	r.tb.Helper()
-	r.expect("preamble", `hello 1 1 "troupe-go" "" ""`, "open-session 1",
-		wiretest.Describe(r.tb, f(frame.TypeIdentify, 1, identifyRequest, "app", 1))[0])
+	r.expect("preamble", `hello 1 1 "troupe-go" "" ""`, "open-session 1", `identify 1 0 "" 1`)
 	r.Write(preamble, greeting)
 	r.expect()
 	r.Write(identified)
@@ -64,15 +63,12 @@ func (r *redialled) cut() { r.Handler.Closed(io.EOF) }
 // awaitDial returns how long it took.
 func (r *redialled) awaitDial() time.Duration {
 	r.tb.Helper()
-	before, dials := r.clock.Elapsed(), len(r.dialed)
-	at, found := r.clock.Next()
-	if found {
-		r.clock.Advance(at - before)
-	}
-	if len(r.dialed) != dials+1 {
+	dials := len(r.dialed)
+	wait, _ := r.clock.Next()
+	if r.clock.Advance(wait); len(r.dialed) != dials+1 {
 		r.tb.Fatal("the client did not dial")
 	}
-	return at - before
+	return wait
 }
 
 func (r *redialled) reconnect(greeting []byte) {

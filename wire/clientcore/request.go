@@ -111,7 +111,7 @@ func outcome(code fault.Code, cause error) error {
 // writeRequests comes last in an Output, when what a commit must follow has had its turn.
 func (c *Conn) writeRequests(out []byte) []byte {
 	q := &c.requests
-	if len(q.unwritten) == 0 || len(c.control) > 0 || !c.ready {
+	if len(q.unwritten) == 0 || len(c.control) > 0 || !c.online {
 		return out
 	}
 	kept := q.unwritten[:0]

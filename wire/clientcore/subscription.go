@@ -381,7 +381,7 @@ func (s *Subscription) ended(cause error) bool {
 		s.ledger.answer(s.ledger.issued)
 		return false
 	}
-	return s.acks.anyUnconfirmed || s.ledger.answered < s.ledger.issued || s.acks.undone != nil && !s.conn.ready
+	return s.acks.anyUnconfirmed || s.ledger.answered < s.ledger.issued || s.acks.undone != nil && !s.conn.online
 }
 
 // closeResult tells of the failed acks that no call could.

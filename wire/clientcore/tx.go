@@ -31,7 +31,7 @@ var errRolledBack = fault.New(fault.RolledBack, "the program asked for that")
 
 // AwaitStream ends call when the connection is not between streams, so that [Conn.Begin] can succeed.
 func (c *Conn) AwaitStream(call *Call) {
-	if call.start(); c.ready || c.err != nil {
+	if call.start(); c.online || c.err != nil {
 		call.finish(c.err)
 	} else {
 		c.starting.push(call)
@@ -45,7 +45,7 @@ func (c *Conn) Begin(timeout time.Duration) *Tx {
 	switch {
 	case c.err != nil:
 		t.lose(c.err)
-	case !c.ready:
+	case !c.online:
 		t.lose(cmp.Or(c.retries.cause, errNotReady))
 	case c.requests.transactions.Len() >= frame.MaxTransactions:
 		t.lose(fault.New(fault.LimitExceeded, "a connection may have %d transactions open; commit or roll back each one", frame.MaxTransactions))
