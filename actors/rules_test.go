@@ -194,7 +194,7 @@ func TestExclusiveConsumerGetsEverythingUntilItLeaves(t *testing.T) {
 	first.lose()
 	second.expect("1!", "2")
 	usual.expect()
-	second.lose()
+	second.close(2)
 	usual.expect("1!", "2!")
 }
 
