@@ -87,6 +87,34 @@ func TestRulesAndExcuses(t *testing.T) {
 			s.consumer("q").See(d)
 		}},
 
+		"a budget past its limit, after a start that was": {Memory, func(s *story) {
+			s.Up()
+			s.Uses(0, 2<<20)
+			s.Uses(0, 1<<20)
+			s.Uses(0, 2<<20)
+		}},
+		"a delivery from a deleted queue": {Returned, func(s *story) {
+			m := s.send()
+			s.Purging("q", true).Done()
+			s.consumer("q").See(delivery(m, false))
+		}},
+		"a message sent after a purge, and lost": {Lost, func(s *story) {
+			s.Purging("q", false).Done()
+			s.send()
+			s.Finish()
+		}},
+
+		"a start past the memory limit": {"", func(s *story) {
+			s.Up()
+			s.Uses(0, 2<<20)
+			s.Uses(0, 3<<19)
+		}},
+		"a message that a consumer may have held over a purge": {"", func(s *story) {
+			m, c := s.send(), s.consumer("q")
+			s.Purging("q", false).Done()
+			c.Ended(true)
+			s.consumer("q").See(delivery(m, false))
+		}},
 		"a producer passed while its credit is on its way": {"", func(s *story) {
 			slow, first, _ := s.producer, s.offer(), s.offer()
 			s.now += time.Minute
