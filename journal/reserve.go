@@ -64,10 +64,12 @@ func (a *journalActor) filledSlots() int {
 }
 
 // spareSlot returns the smallest slot that holds a copy of source, or noSlot. It
-// leaves the last one to the log, and takes none for a source too small to become one.
+// takes none for a source too small to become one, and takes the last only
+// while the log has room to record the copy.
 func (a *journalActor) spareSlot(source *segment) int {
 	reserve, slot := &a.space.reserve, noSlot
-	if a.filledSlots() < 2 || source.sizeBytes < a.slotBytes() {
+	cramped := a.current().sizeBytes-a.written.offset < a.slotBytes()/2
+	if a.filledSlots() < 2 && cramped || source.sizeBytes < a.slotBytes() {
 		return noSlot
 	}
 	for i, hasBytes := range reserve {
