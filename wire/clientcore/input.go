@@ -8,10 +8,10 @@ import (
 // Input implements [supervision.Handler].
 func (c *Conn) Input(data []byte) {
 	c.outputDue = true
-	if len(c.preamble) < len(frame.Preamble) && !c.ended {
+	if len(c.preamble) < len(frame.Preamble) && !c.left {
 		data = c.readPreamble(data)
 	}
-	for !c.ended {
+	for !c.left {
 		whole, rest, err := c.splitter.Next(data)
 		if whole != nil {
 			data, c.silentTicks = rest, 0
@@ -48,7 +48,7 @@ func (c *Conn) readFrame(whole []byte) *fault.Error {
 }
 
 func (c *Conn) dispatch(kind frame.Type) *fault.Error {
-	if kind != frame.TypeClose && (kind == frame.TypeWelcome) == c.welcomed() {
+	if kind != frame.TypeClose && (kind == frame.TypeWelcome) == c.welcomed {
 		return fault.New(fault.Protocol, "welcome must be the first frame, and come only once")
 	}
 	switch kind {
@@ -74,6 +74,8 @@ func (c *Conn) dispatch(kind frame.Type) *fault.Error {
 		return c.linkClosed()
 	case frame.TypeSessionClosed:
 		return c.sessionClosed()
+	case frame.TypeAnswer:
+		return c.answered()
 	case frame.TypeWelcome:
 		return c.readWelcome()
 	case frame.TypeHeartbeat:
@@ -95,16 +97,40 @@ func (c *Conn) readWelcome() *fault.Error {
 	case min(f.HeartbeatMillis, f.MaxWindowMessages, f.MaxWindowBytes) == 0:
 		return fault.New(fault.Protocol, "a heartbeat interval or window of 0")
 	}
-	c.welcome = f
-	c.set(&c.heartbeat, c.interval())
-	c.starting.finishAll(nil)
+	if c.welcome, c.welcomed = f, true; !c.identifies() {
+		c.becomeReady()
+	}
+	return nil
+}
+
+func (c *Conn) answered() *fault.Error {
+	f, err := c.reader.Answer()
+	if err != nil {
+		return err
+	}
+	if f.Request == identifyRequest {
+		return c.identified(f.Err)
+	}
+	return c.takeAnswer(f)
+}
+
+// identified takes the answer that ends a handshake. By then the broker has closed this client's last session.
+func (c *Conn) identified(refusal *fault.Error) *fault.Error {
+	switch {
+	case c.ready:
+		return fault.New(fault.Protocol, "request %d has not been made", identifyRequest)
+	case refusal != nil:
+		c.abort(refusal)
+	default:
+		c.becomeReady()
+	}
 	return nil
 }
 
 func (c *Conn) dismissed() *fault.Error {
 	f, err := c.reader.Close()
 	if err == nil {
-		c.abort(c.lost(reason(f.Err)))
+		c.abort(reason(f.Err))
 	}
 	return err
 }
@@ -128,7 +154,7 @@ func roleFor[R role](c *Conn, id uint64, err *fault.Error) (R, *fault.Error) {
 		return none, fault.New(fault.Protocol, "link %d was never opened", id)
 	}
 	l := c.links.Get(id)
-	if l == nil {
+	if l == nil || !l.attached {
 		return none, nil
 	}
 	r, ok := l.role.(R)
@@ -141,8 +167,15 @@ func roleFor[R role](c *Conn, id uint64, err *fault.Error) (R, *fault.Error) {
 func (c *Conn) linkOpened() *fault.Error {
 	f, err := c.reader.LinkOpened()
 	r, err := roleFor[role](c, f.Link, err)
+	if t, ok := r.(*Temporary); ok {
+		if t.name = f.Name; t.name == "" {
+			return fault.New(fault.Protocol, "link %d is a temporary destination, and has no name", f.Link)
+		}
+	}
 	if r != nil {
 		r.base().opening.finishAll(nil)
+		r.base().restored()
+		c.restore()
 	}
 	return err
 }
@@ -153,22 +186,28 @@ func (c *Conn) linkClosed() *fault.Error {
 	if r == nil {
 		return err
 	}
-	c.control = c.writer.CloseSession(c.control, frame.CloseSession{Session: f.Link})
-	if l := r.base(); f.Err == nil && l.closeSent {
+	p, _ := r.(*Producer)
+	switch l, cause := r.base(), reason(f.Err); {
+	case f.Err == nil && l.closeSent:
 		l.end(nil)
-	} else {
-		l.end(reason(f.Err))
+	case cause.Code == fault.ShuttingDown && c.config.Reconnect != nil:
+		c.abort(cause) // The link is to outlast this broker, and the stream's end is sure to follow.
+	case p == nil || !p.reopen(cause):
+		l.end(cause)
 	}
+	c.restore()
 	c.leaveIfIdle()
 	return nil
 }
 
 func (c *Conn) sessionClosed() *fault.Error {
 	f, err := c.reader.SessionClosed()
-	r, err := roleFor[role](c, f.Session, err)
-	if r != nil {
-		r.base().end(reason(f.Err))
-		c.leaveIfIdle()
+	switch {
+	case err != nil:
+		return err
+	case f.Session != sessionID:
+		return fault.New(fault.Protocol, "session %d was never opened", f.Session)
 	}
-	return err
+	c.abort(reason(f.Err))
+	return nil
 }
