@@ -38,37 +38,14 @@ type Config struct {
 	// is 256 MiB or 5% of the volume, whichever is less; a negative value is none.
 	MinFreeDisk int64 `json:"minFreeDisk"`
 	// MaxMessageSize is in bytes, 100 MiB by default.
-	MaxMessageSize int64     `json:"maxMessageSize"`
-	Settings       []Setting `json:"settings"`
+	MaxMessageSize int64 `json:"maxMessageSize"`
+	// TransactionTimeout rolls back a transaction that has asked for no time-out
+	// of its own, unless it is prepared: 5 minutes by default, or [None].
+	TransactionTimeout time.Duration `json:"transactionTimeout"`
+	Settings           []Setting     `json:"settings"`
 
 	Logger *slog.Logger `json:"-"`
 }
-
-// A Setting applies to the addresses whose names fit Match, in which "*" is one
-// word and "#" any number. For each field, the most specific Setting that is
-// not zero there wins.
-type Setting struct {
-	Match string `json:"match"`
-	// MaxSize, in bytes, and MaxMessages are hard limits on what each queue of
-	// the address holds.
-	MaxSize     int64 `json:"maxSize,omitempty"`
-	MaxMessages int64 `json:"maxMessages,omitempty"`
-	// WhenFull is "block" (the default), "fail", "drop-oldest" or "drop-newest".
-	WhenFull string `json:"whenFull,omitempty"`
-	// ExpiryAddress is the queue that takes expired messages. They are dropped
-	// by default, or if it is "-".
-	ExpiryAddress string `json:"expiryAddress,omitempty"`
-	// LastValue keeps only the newest waiting message for each value of the property _AMQ_LVQ_NAME.
-	LastValue *bool `json:"lastValue,omitempty"`
-	// AutoCreate, which is on by default, creates a name on first use.
-	AutoCreate *bool `json:"autoCreate,omitempty"`
-	// AutoDeleteAfter is how long a queue or topic lasts with no messages, links
-	// or subscriptions: an hour by default, and for ever if [Unlimited].
-	AutoDeleteAfter time.Duration `json:"autoDeleteAfter,omitempty"`
-}
-
-// Unlimited lets a [Setting] lift the limit that a less specific one sets.
-const Unlimited = -1
 
 const (
 	defaultMaxMessageSize = 100 << 20
@@ -96,6 +73,7 @@ func (c Config) complete() (Config, error) {
 	c.Listen, c.Settings = append([]string{}, c.Listen...), append([]Setting{}, c.Settings...)
 	c.Journal = cmp.Or(c.Journal, "auto")
 	c.MaxMessageSize = cmp.Or(c.MaxMessageSize, defaultMaxMessageSize)
+	c.TransactionTimeout = cmp.Or(c.TransactionTimeout, actors.DefaultTransactionTimeout)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	if c.MemoryLimit == 0 {
 		c.MemoryLimit = paging.DefaultLimitBytes()
@@ -140,18 +118,11 @@ func (c Config) checkAddress(address string) error {
 
 func (c Config) forActors() actors.Config {
 	config := actors.Config{
-		MemoryLimitBytes: c.MemoryLimit, Volatile: c.Journal == "memory",
+		MemoryLimitBytes: c.MemoryLimit, Volatile: c.Journal == "memory", TransactionTimeout: c.TransactionTimeout,
 		Formats: map[actors.Format]actors.PropertyReader{actors.FormatNative: native.Property},
 	}
 	for _, s := range c.Settings {
 		config.Settings = append(config.Settings, s.forActors())
 	}
 	return config
-}
-
-func (s Setting) forActors() actors.Setting {
-	return actors.Setting{
-		Match: s.Match, MaxSizeBytes: s.MaxSize, MaxMessages: s.MaxMessages, WhenFull: actors.WhenFull(s.WhenFull),
-		ExpiryAddress: s.ExpiryAddress, LastValue: s.LastValue, AutoCreate: s.AutoCreate, AutoDeleteAfter: s.AutoDeleteAfter,
-	}
 }

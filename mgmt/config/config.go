@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 )
@@ -24,8 +25,10 @@ type Config struct {
 	MemoryLimitBytes, MaxMessageSizeBytes int64
 	// MinFreeDiskBytes is negative for none, and 0 leaves the choice to the broker.
 	MinFreeDiskBytes int64
-	AllowAnonymous   bool
-	LogLevel         slog.Level
+	// TransactionTimeout is above 0, or [None].
+	TransactionTimeout time.Duration
+	AllowAnonymous     bool
+	LogLevel           slog.Level
 	// LogFormat is "text" or "json".
 	LogFormat string
 	Settings  []Setting

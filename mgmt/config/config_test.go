@@ -7,9 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
+
+	"github.com/troupemq/troupe/actors"
 )
 
 type variables map[string]string
@@ -56,21 +59,22 @@ func wantError(t *testing.T, err error, part string) {
 func TestDefaults(t *testing.T) {
 	wantConfig(t, Config{
 		Data: "./troupe-data", Listen: []string{"127.0.0.1:5672", "127.0.0.1:61613"},
-		HTTP: "127.0.0.1:8161", Journal: "auto", LogFormat: "text",
+		HTTP: "127.0.0.1:8161", Journal: "auto", LogFormat: "text", TransactionTimeout: actors.DefaultTransactionTimeout,
 	}, nil)
 }
 
 func TestEveryOptionComesThreeWays(t *testing.T) {
 	want := Config{
 		Data: "d", Listen: []string{"a:1", "[::1]:2"}, Journal: "file", MemoryLimitBytes: 64 << 20, MinFreeDiskBytes: 1 << 30,
-		MaxMessageSizeBytes: 10_000_000, AllowAnonymous: true, LogLevel: slog.LevelWarn, LogFormat: "json",
+		MaxMessageSizeBytes: 10_000_000, AllowAnonymous: true, LogLevel: slog.LevelWarn, LogFormat: "json", TransactionTimeout: 90 * time.Second,
 	}
 	wantConfig(t, want, nil, "--data", "d", "--listen", "a:1", "--listen", "[::1]:2", "--http", "", "--journal", "file", "--min-free-disk", "1GiB",
-		"--memory-limit", "64MiB", "--max-message-size", "10 MB", "--allow-anonymous", "--log-level", "warn", "--log-format", "json")
+		"--memory-limit", "64MiB", "--max-message-size", "10 MB", "--allow-anonymous", "--log-level", "warn", "--log-format", "json",
+		"--transaction-timeout", "90s")
 	wantConfig(t, want, variables{
 		"TROUPE_DATA": "d", "TROUPE_LISTEN": "a:1, [::1]:2", "TROUPE_HTTP": "", "TROUPE_JOURNAL": "file",
 		"TROUPE_MEMORY_LIMIT": "64MiB", "TROUPE_MAX_MESSAGE_SIZE": "10 MB", "TROUPE_ALLOW_ANONYMOUS": "1",
-		"TROUPE_LOG_LEVEL": "WARN", "TROUPE_LOG_FORMAT": "json", "TROUPE_MIN_FREE_DISK": "1GiB",
+		"TROUPE_LOG_LEVEL": "WARN", "TROUPE_LOG_FORMAT": "json", "TROUPE_MIN_FREE_DISK": "1GiB", "TROUPE_TRANSACTION_TIMEOUT": "1m30s",
 	})
 	wantConfig(t, want, variables{"TROUPE_CONFIG": writeFile(t, `
 data: d
@@ -83,6 +87,7 @@ max-message-size: 10 MB
 allow_anonymous: yes
 log_level: warn
 log_format: json
+transaction_timeout: 1.5m
 `)})
 }
 
@@ -114,6 +119,8 @@ func TestBadValuesNameTheirSource(t *testing.T) {
 		{"min-free-disk", "-1", "0 for none"},
 		{"min-free-disk", "0.5", "ambiguous"},
 		{"min-free-disk", "", "0 for none"},
+		{"transaction-timeout", "300", "such as 500ms or 5m"},
+		{"transaction-timeout", "-1ns", "0 for none"},
 		{"allow-anonymous", "maybe", "neither true nor false"},
 		{"log-level", "loud", "debug, info"},
 	} {

@@ -26,6 +26,14 @@ func textField(key string, set func(text string) error) field {
 	}}
 }
 
+// parsedField stores what parse makes of a single value.
+func parsedField[T any](key string, value *T, parse func(text string) (T, error)) field {
+	return textField(key, func(text string) (err error) {
+		*value, err = parse(text)
+		return err
+	})
+}
+
 // readFields hands each value of a mapping to its field, and refuses other keys.
 func readFields(value *node, fields []field) error {
 	if value.kind != mapping && !value.empty() {

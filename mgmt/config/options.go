@@ -82,6 +82,14 @@ var options = []option{
 		set:  func(c *Config, text string) (err error) { c.MaxMessageSizeBytes, err = ParseSize(text); return err },
 	},
 	{
+		name: "transaction-timeout", initial: "5m",
+		help: "roll back a transaction that is neither decided nor prepared after this `DURATION`, unless it asks for another; 0 is none",
+		set: func(c *Config, text string) (err error) {
+			c.TransactionTimeout, err = parseTimeOrNone(text)
+			return err
+		},
+	},
+	{
 		name: "allow-anonymous", kind: toggle,
 		help: "allow addresses other than loopback, although anyone who reaches them is let in",
 		set:  func(c *Config, text string) (err error) { c.AllowAnonymous, err = parseBool(text); return err },

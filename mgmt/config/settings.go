@@ -8,8 +8,13 @@ import (
 	"github.com/troupemq/troupe/actors"
 )
 
-// Unlimited lifts a limit that a less specific [Setting] makes.
-const Unlimited = -1
+// Since 0 means "not given", these stand for a value that is given as nothing.
+const (
+	// Unlimited lifts a limit that a less specific [Setting] makes.
+	Unlimited = -1
+	// None turns off a delay, a jitter, a duplicate window or a time-out.
+	None = -1
+)
 
 // A Setting applies to the destinations whose names fit Match. A field that is
 // zero is not set here. It converts to the root package's Setting, which describes the fields.
@@ -20,6 +25,16 @@ type Setting struct {
 	ExpiryAddress         string
 	LastValue, AutoCreate *bool
 	AutoDeleteAfter       time.Duration
+
+	MaxDeliveries        int64
+	DeadLetterAddress    string
+	RedeliveryDelay      time.Duration
+	RedeliveryMultiplier float64
+	MaxRedeliveryDelay   time.Duration
+	RedeliveryJitter     float64
+	DuplicateWindow      int64
+	AckTimeout           time.Duration
+	WhenAckOverdue       string
 }
 
 func (c *Config) readSettings(value *node) error {
@@ -43,7 +58,7 @@ func (c *Config) readSettings(value *node) error {
 
 func readSetting(item *node) (Setting, error) {
 	var setting Setting
-	err := readFields(item, []field{
+	err := readFields(item, append([]field{
 		textField("match", func(text string) error {
 			if text == "" {
 				return fmt.Errorf("the pattern is empty; if it starts with #, write it in quotes: %q", "#")
@@ -66,11 +81,8 @@ func readSetting(item *node) (Setting, error) {
 		}),
 		switchField("last_value", &setting.LastValue),
 		switchField("auto_create", &setting.AutoCreate),
-		textField("auto_delete_after", func(text string) (err error) {
-			setting.AutoDeleteAfter, err = parseLifetime(text)
-			return err
-		}),
-	})
+		parsedField("auto_delete_after", &setting.AutoDeleteAfter, parseLifetime),
+	}, redeliveryFields(&setting)...))
 	if err == nil && setting.Match == "" {
 		err = item.errorf(`the setting has no match; add one, such as match: "orders.#"`)
 	}

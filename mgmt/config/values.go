@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -38,6 +39,18 @@ func parseSizeOrNone(text string) (int64, error) {
 		return 0, fmt.Errorf("%w, or 0 for none", err)
 	}
 	return size, nil
+}
+
+// parseTimeOrNone gives [None] for 0, with or without a unit, since 0 stands for a default.
+func parseTimeOrNone(text string) (time.Duration, error) {
+	duration, err := time.ParseDuration(text)
+	switch {
+	case strings.EqualFold(text, "none"), err == nil && duration == 0:
+		return None, nil
+	case err != nil || duration < 0:
+		return 0, fmt.Errorf("%.40q is not a time; write a number and ms, s, m or h, such as 500ms or 5m, or 0 for none", text)
+	}
+	return duration, nil
 }
 
 func parseCount(text string) (int64, error) {

@@ -71,15 +71,16 @@ func brokerConfig(options config.Config, logger *slog.Logger) troupe.Config {
 		settings = append(settings, troupe.Setting(s))
 	}
 	return troupe.Config{
-		DataDir:        options.Data,
-		Listen:         options.Listen,
-		HTTP:           options.HTTP,
-		Journal:        options.Journal,
-		MemoryLimit:    options.MemoryLimitBytes,
-		MinFreeDisk:    options.MinFreeDiskBytes,
-		MaxMessageSize: options.MaxMessageSizeBytes,
-		AllowAnonymous: options.AllowAnonymous,
-		Settings:       settings,
-		Logger:         logger,
+		DataDir:            options.Data,
+		Listen:             options.Listen,
+		HTTP:               options.HTTP,
+		Journal:            options.Journal,
+		MemoryLimit:        options.MemoryLimitBytes,
+		MinFreeDisk:        options.MinFreeDiskBytes,
+		MaxMessageSize:     options.MaxMessageSizeBytes,
+		AllowAnonymous:     options.AllowAnonymous,
+		TransactionTimeout: options.TransactionTimeout,
+		Settings:           settings,
+		Logger:             logger,
 	}
 }
