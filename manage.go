@@ -29,23 +29,29 @@ func (b *Broker) DeleteQueue(ctx context.Context, name string) error {
 }
 
 func (b *Broker) manage(ctx context.Context, ask func(string, supervision.Recipient), name string) (int64, error) {
+	done, err := await[actors.Done](ctx, b, func(replyTo supervision.Recipient) { ask(name, replyTo) })
+	if done.Err != nil {
+		return 0, done.Err
+	}
+	return done.Messages, err
+}
+
+// await asks the actors for something that they answer with one T.
+func await[T any](ctx context.Context, b *Broker, ask func(replyTo supervision.Recipient)) (none T, err error) {
 	if err := ctx.Err(); err != nil {
-		return 0, err
+		return none, err
 	}
 	if b.isClosing() {
-		return 0, client.ErrShuttingDown
+		return none, client.ErrShuttingDown
 	}
-	answer := make(chan actors.Done, 1)
-	ask(name, supervision.RecipientFunc(func(message any) { answer <- message.(actors.Done) }))
+	answers := make(chan T, 1)
+	ask(supervision.RecipientFunc(func(message any) { answers <- message.(T) }))
 	select {
-	case done := <-answer:
-		if done.Err != nil {
-			return 0, done.Err
-		}
-		return done.Messages, nil
+	case answer := <-answers:
+		return answer, nil
 	case <-ctx.Done():
-		return 0, ctx.Err()
+		return none, ctx.Err()
 	case <-b.done:
-		return 0, client.ErrShuttingDown
+		return none, client.ErrShuttingDown
 	}
 }

@@ -3,6 +3,7 @@ package troupe
 import (
 	"context"
 
+	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt"
 )
 
@@ -28,4 +29,8 @@ func (s *source) PurgeQueue(ctx context.Context, name string) (int64, error) {
 
 func (s *source) DeleteQueue(ctx context.Context, name string) (int64, error) {
 	return (*Broker)(s).manage(ctx, s.assembly.Actors.DeleteQueue, name)
+}
+
+func (s *source) Transact(ctx context.Context, op actors.XAOp, xid actors.Xid) ([]actors.Branch, error) {
+	return (*Broker)(s).transact(ctx, op, xid)
 }

@@ -1,11 +1,6 @@
 package mgmt
 
-import (
-	"errors"
-	"net/http"
-
-	"github.com/troupemq/troupe/actors/fault"
-)
+import "net/http"
 
 // A Removal is the answer to purging or deleting a queue.
 type Removal struct {
@@ -28,26 +23,4 @@ func purgeQueue(source Source, r request) (int, any) {
 func deleteQueue(source Source, r request) (int, any) {
 	removed, err := source.DeleteQueue(r.Context(), r.name)
 	return outcome(Removal{r.name, removed}, err)
-}
-
-var statusByFault = map[fault.Code]int{
-	fault.InvalidName:  http.StatusBadRequest,
-	fault.InvalidValue: http.StatusBadRequest,
-	fault.NotFound:     http.StatusNotFound,
-	fault.InUse:        http.StatusConflict,
-	fault.WrongKind:    http.StatusConflict,
-	fault.ShuttingDown: http.StatusServiceUnavailable,
-	fault.DiskLow:      http.StatusServiceUnavailable,
-}
-
-// outcome answers with body, unless the broker gave an error.
-func outcome(body any, err error) (int, any) {
-	if err == nil {
-		return http.StatusOK, body
-	}
-	code, _ := errors.AsType[fault.Code](err)
-	if status, known := statusByFault[code]; known {
-		return status, errorBody{err.Error()}
-	}
-	return http.StatusInternalServerError, errorBody{err.Error()}
 }

@@ -2,6 +2,7 @@ package mgmt
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -10,12 +11,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 )
 
-// recorder is a Source that notes what it is asked to destroy.
+// recorder is a Source that notes what it is asked to do.
 type recorder struct {
 	Source
+	method     string // of its requests; DELETE by default
+	branches   []actors.Branch
 	recovering bool
 	err        error
 	calls      string
@@ -38,7 +42,7 @@ const loopback = "127.0.0.1:40000"
 // ask needs no socket, so a request can come from any peer. The API is bound to every address.
 func (r *recorder) ask(t *testing.T, peer, target string, headers ...string) (status int, body string) {
 	t.Helper()
-	head := strings.Join(append([]string{"DELETE " + target + " HTTP/1.1"}, headers...), "\r\n")
+	head := strings.Join(append([]string{cmp.Or(r.method, http.MethodDelete) + " " + target + " HTTP/1.1"}, headers...), "\r\n")
 	if !strings.Contains(head, "\nHost:") {
 		head += "\r\nHost: localhost:8161"
 	}
@@ -83,7 +87,7 @@ func TestADoubtfulRequestRemovesNothing(t *testing.T) {
 	}
 }
 
-func TestOnlyALocalProgramMayRemove(t *testing.T) {
+func TestOnlyALocalProgramMayChange(t *testing.T) {
 	for _, c := range []struct {
 		peer, header string
 		status       int
@@ -102,8 +106,12 @@ func TestOnlyALocalProgramMayRemove(t *testing.T) {
 		{loopback, "Content-Length: 2", 400, "no body"},
 		{loopback, "Transfer-Encoding: chunked", 400, "no body"},
 	} {
-		for _, target := range []string{"/api/v1/queues/q", "/api/v1/queues/q/messages?all=true"} {
-			r := &recorder{}
+		branch := transactions + "/" + FormatXid(someXid)
+		for target, method := range map[string]string{
+			"/api/v1/queues/q": "DELETE", "/api/v1/queues/q/messages?all=true": "DELETE",
+			branch + "/commit": "POST", branch + "/rollback": "POST", branch + "/forget": "POST",
+		} {
+			r := &recorder{method: method}
 			status, body := r.ask(t, c.peer, target, c.header)
 			if status != c.status || !strings.Contains(body, c.cause) || (r.calls != "") != (status == http.StatusOK) {
 				t.Errorf("%+v: did %q, and answered %d %s", c, r.calls, status, body)
@@ -113,7 +121,10 @@ func TestOnlyALocalProgramMayRemove(t *testing.T) {
 }
 
 func TestTheBrokersRefusalsHaveTheirStatus(t *testing.T) {
-	for code, want := range map[fault.Code]int{fault.InvalidName: 400, fault.NotFound: 404, fault.InUse: 409, fault.Internal: 500, fault.ShuttingDown: 503} {
+	for code, want := range map[fault.Code]int{
+		fault.InvalidName: 400, fault.NotFound: 404, fault.InUse: 409, fault.Internal: 500, fault.ShuttingDown: 503,
+		fault.UnknownTransaction: 404, fault.WrongState: 409, fault.HeuristicCommit: 409, fault.HeuristicRollback: 409,
+	} {
 		r := &recorder{err: fault.New(code, "why")}
 		if status, body := r.ask(t, loopback, "/api/v1/queues/q"); status != want || body != fmt.Sprintf(`{"error":"%v: why"}`, code) {
 			t.Errorf("%v: got %d %s", code, status, body)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/troupemq/troupe/actors"
 )
 
 // A route answers with a status and a body for JSON. Any method but GET changes
@@ -33,6 +35,11 @@ var routes = []route{
 	{http.MethodGet, "/api/v1/server", nil, serverInfo},
 	{http.MethodDelete, "/api/v1/queues/NAME", nil, deleteQueue},
 	{http.MethodDelete, "/api/v1/queues/NAME/messages", []string{"all", "filter"}, purgeQueue},
+	{http.MethodGet, "/api/v1/transactions", []string{"cursor", "limit"}, listTransactions},
+	{http.MethodGet, "/api/v1/transactions/NAME", nil, showTransaction},
+	{http.MethodPost, "/api/v1/transactions/NAME/commit", nil, changeTransaction(actors.XAHeuristicCommit, HeuristicCommit)},
+	{http.MethodPost, "/api/v1/transactions/NAME/rollback", nil, changeTransaction(actors.XAHeuristicRollback, HeuristicRollback)},
+	{http.MethodPost, "/api/v1/transactions/NAME/forget", nil, changeTransaction(actors.XAForget, Forgotten)},
 }
 
 // match splits the path before it unescapes it, and cleans nothing, since a

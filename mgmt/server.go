@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/troupemq/troupe/actors"
 )
 
 const (
@@ -31,6 +33,9 @@ type Source interface {
 	// are called only after Ready has been true, and return when ctx ends.
 	PurgeQueue(ctx context.Context, name string) (removed int64, err error)
 	DeleteQueue(ctx context.Context, name string) (removed int64, err error)
+	// Transact takes an operator's step on an XA branch, on the same terms.
+	// The caller owns the list that XARecover gives.
+	Transact(ctx context.Context, op actors.XAOp, xid actors.Xid) ([]actors.Branch, error)
 }
 
 // ServerInfo is the answer to GET /api/v1/server.

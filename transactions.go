@@ -1,0 +1,67 @@
+package troupe
+
+import (
+	"context"
+	"time"
+
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/mgmt"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/client"
+)
+
+// Transactions lists the XA branches that are prepared or have a heuristic outcome.
+func (b *Broker) Transactions(ctx context.Context) ([]client.InDoubt, error) {
+	branches, err := b.transact(ctx, actors.XARecover, actors.Xid{})
+	var list []client.InDoubt
+	for _, branch := range branches {
+		one := client.InDoubt{Xid: client.Xid(branch.Xid), Prepared: time.UnixMilli(branch.PreparedMillis).UTC()}
+		if branch.Heuristic != 0 {
+			one.Heuristic = branch.Heuristic
+		}
+		list = append(list, one)
+	}
+	return list, err
+}
+
+// CommitTransaction commits a prepared branch in its transaction manager's
+// stead, and returns once that is on disk. The branch stays listed, and the
+// manager is told [client.ErrHeuristicCommit], until it is forgotten.
+//
+// An unknown Xid is [client.ErrUnknownTransaction], and a branch that is not yet
+// prepared is [client.ErrWrongState]. If ctx ends meanwhile, it may still be committed.
+func (b *Broker) CommitTransaction(ctx context.Context, xid client.Xid) error {
+	_, err := b.transact(ctx, actors.XAHeuristicCommit, actors.Xid(xid))
+	return err
+}
+
+// RollbackTransaction is like [Broker.CommitTransaction], but rolls the branch
+// back. The manager is told [client.ErrHeuristicRollback].
+func (b *Broker) RollbackTransaction(ctx context.Context, xid client.Xid) error {
+	_, err := b.transact(ctx, actors.XAHeuristicRollback, actors.Xid(xid))
+	return err
+}
+
+// ForgetTransaction drops the record of a heuristic outcome. A branch that has
+// none is [client.ErrWrongState].
+func (b *Broker) ForgetTransaction(ctx context.Context, xid client.Xid) error {
+	_, err := b.transact(ctx, actors.XAForget, actors.Xid(xid))
+	return err
+}
+
+// FormatXid writes an Xid as the management API and `troupe tx` do.
+func FormatXid(xid client.Xid) string { return mgmt.FormatXid(actors.Xid(xid)) }
+
+// ParseXid reads what [FormatXid] writes. Anything else is [client.ErrInvalidValue].
+func ParseXid(text string) (client.Xid, error) {
+	xid, err := mgmt.ParseXid(text)
+	return client.Xid(xid), err
+}
+
+func (b *Broker) transact(ctx context.Context, op actors.XAOp, xid actors.Xid) ([]actors.Branch, error) {
+	answer, err := await[actors.Answer](ctx, b, func(replyTo supervision.Recipient) { b.assembly.Actors.Transact(op, xid, replyTo) })
+	if answer.Err != nil {
+		return nil, answer.Err
+	}
+	return answer.Branches, err
+}
