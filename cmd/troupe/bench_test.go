@@ -25,6 +25,7 @@ func TestBenchRunsEveryWorkload(t *testing.T) {
 	const flow = "messages msgs_per_s confirm_p50_us confirm_p99_us delivery_p50_us delivery_p99_us startup_ms"
 	want := map[string]string{
 		"durable-stream": flow, "durable-blocking-1": flow, "durable-blocking-16": flow, "transient-stream": flow, "fanout": flow,
+		"durable-stream-unique": flow, "transactions": "messages msgs_per_s confirm_p50_us confirm_p99_us",
 		"backlog": "messages msgs_per_s fill_per_s drain_per_s", "idle": "startup_ms", "disk": "writes_per_s write_p50_us",
 	}
 	if runtime.GOOS == "linux" {
@@ -79,9 +80,9 @@ func TestBenchRunsTheHeavyWorkloads(t *testing.T) {
 func TestBenchSendsExactlyItsCountAndLeavesOtherQueuesAlone(t *testing.T) {
 	b := serve(t, t.TempDir())
 	b.command("send", "troupe-bench", "mine").exits(0)
-	runs := results(t, b.command("bench", "backlog", "durable-blocking-16", "--count", "333", "--size", "70KiB", "--warmup", "0", "--runs", "2", "--json").exits(0))
+	runs := results(t, b.command("bench", "backlog", "durable-blocking-16", "transactions", "--count", "333", "--size", "70KiB", "--warmup", "0", "--runs", "2", "--json").exits(0))
 	for _, run := range runs {
-		if len(runs) != 4 || run["messages"] != 333.0 || run["peak_rss_mib"] != nil {
+		if len(runs) != 6 || run["messages"] != 333.0 || run["peak_rss_mib"] != nil {
 			t.Errorf("one of %d runs: %v", len(runs), run)
 		}
 	}

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"context"
+	"crypto/rand"
+	"strconv"
 	"time"
 
 	"github.com/troupemq/troupe/wire/client"
@@ -45,6 +47,8 @@ func (p *producer) produce(ctx context.Context) error {
 func (p *producer) send(ctx context.Context, samples chan<- sample) error {
 	r := p.run
 	message := client.Message{Body: make([]byte, r.bodies.sizeBytes), Transient: r.transient}
+	// About as long as a UUID, and new for each run, since the warm-up has used the same address.
+	idPrefix := append(make([]byte, 0, 64), rand.Text()+"-"...)
 	for {
 		count, err := p.claim(ctx)
 		if count == 0 {
@@ -53,6 +57,9 @@ func (p *producer) send(ctx context.Context, samples chan<- sample) error {
 		// Only the first message of a stride is timed.
 		for sent := max(r.now(), 1); count > 0; count, sent = count-1, 0 {
 			r.bodies.fill(message.Body, stamp{producer: p.number, sequence: p.sent, sent: sent})
+			if r.unique {
+				message.DuplicateID = string(strconv.AppendUint(idPrefix, p.sent, 10))
+			}
 			p.sent++
 			if r.blocking {
 				if err := p.link.Send(ctx, message); err != nil {
@@ -96,8 +103,8 @@ func (p *producer) claim(ctx context.Context) (uint64, error) {
 
 // slowest is how many messages every consumer has had.
 func (r *run) slowest() uint64 {
-	least := r.receivers[0].received.Load()
-	for _, c := range r.receivers[1:] {
+	least := r.claimed.Load()
+	for _, c := range r.receivers {
 		least = min(least, c.received.Load())
 	}
 	return least

@@ -54,6 +54,13 @@ func newRun(w Workload, at target, bodies *pattern, until limit) *run {
 	return r
 }
 
+// begin starts the clock, and returns what has been used so far.
+func (r *run) begin() *usage {
+	before := readUsage(r.pid)
+	r.began = time.Now()
+	return before
+}
+
 func (r *run) now() time.Duration { return time.Since(r.began) }
 
 // execute does the run, and fails it if nothing moves for silenceLimit.
@@ -127,8 +134,10 @@ func (r *run) connect(ctx context.Context) error {
 }
 
 func (r *run) measure(ctx context.Context, fail func(error)) (Result, error) {
-	before := readUsage(r.pid)
-	r.began = time.Now()
+	if r.transacted {
+		return r.measureRelay(ctx, fail)
+	}
+	before := r.begin()
 	if r.kind == backlog && r.until.time > 0 {
 		// A producer that is held back cannot notice that its time is up.
 		defer time.AfterFunc(r.until.time, r.startDrain).Stop()

@@ -16,6 +16,8 @@ type Workload struct {
 	producers, consumers int
 	blocking             bool // a producer waits for each confirm
 	transient, topic     bool
+	unique               bool // each message has a duplicate id
+	transacted           bool // the producers are the workers of a relay
 
 	// A heavy workload has a script. With no usualCount it sends sparseBytes.
 	script         func(*trial, context.Context) error
@@ -35,8 +37,10 @@ const (
 // Workloads is all of them. The first is the default.
 var Workloads = []Workload{
 	{Name: "durable-stream", Summary: "1 producer with 1,000 unconfirmed, 1 consumer", producers: 1, consumers: 1},
+	{Name: "durable-stream-unique", Summary: "durable-stream with a distinct _AMQ_DUPL_ID on each message", producers: 1, consumers: 1, unique: true},
 	{Name: "durable-blocking-1", Summary: "1 producer that waits for each confirm, 1 consumer", producers: 1, consumers: 1, blocking: true},
 	{Name: "durable-blocking-16", Summary: "16 such producers, 1 consumer", producers: 16, consumers: 1, blocking: true},
+	{Name: "transactions", Summary: "16 connections that each receive one, send one and commit", producers: 16, transacted: true},
 	{Name: "transient-stream", Summary: "durable-stream with messages that skip the disk", producers: 1, consumers: 1, transient: true},
 	{Name: "fanout", Summary: "1 producer, a topic, 10 subscribers; not durable", producers: 1, consumers: 10, transient: true, topic: true},
 	{Name: "backlog", Summary: "queues 200,000 durable messages, then consumes them", producers: 1, consumers: 1, kind: backlog},

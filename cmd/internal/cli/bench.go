@@ -60,7 +60,7 @@ func benchHelp() string {
 		if w.IsHeavy() && !bench.Workloads[i-1].IsHeavy() {
 			help.WriteString("\n\nThe heavy ones are not among \"all\". Their broker has --memory-limit 64MiB.\n")
 		}
-		fmt.Fprintf(&help, "\n  %-21s%s", w.Name, w.Summary)
+		fmt.Fprintf(&help, "\n  %-23s%s", w.Name, w.Summary)
 	}
 	return help.String()
 }
