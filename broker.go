@@ -169,12 +169,13 @@ func (b *Broker) Close() error {
 // its journal failed.
 func (b *Broker) Done() <-chan struct{} { return b.done }
 
-// Connect opens a connection that uses no socket.
-func (b *Broker) Connect(ctx context.Context) (*client.Conn, error) {
+// Connect opens a connection that uses no socket. It ends with the broker, and does not reconnect.
+func (b *Broker) Connect(ctx context.Context, options ...client.DialOption) (*client.Conn, error) {
 	if b.isClosing() {
 		return nil, client.ErrShuttingDown
 	}
-	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: b.pipe, Clock: b.clock}), "troupe://"+inProcess)
+	options = append(slices.Clip(options), client.NoReconnect())
+	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: b.pipe, Clock: b.clock}), "troupe://"+inProcess, options...)
 }
 
 // Addresses is what [Config.Listen] bound, with the ports filled in.

@@ -15,7 +15,7 @@ func Encode(m clientcore.Message) (*actors.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, err := new(frame.Writer).Head(nil, m.Properties)
+	head, err := new(frame.Writer).LabelledHead(nil, m.Properties, m.Labels())
 	if err != nil {
 		return nil, err
 	}
@@ -29,11 +29,15 @@ func Encode(m clientcore.Message) (*actors.Message, error) {
 // Decode returns a native message as a client would have it. They share the body.
 // An error is a *fault.Error.
 func Decode(m *actors.Message) (clientcore.Message, error) {
-	properties, err := Properties(m.Head)
+	properties, labels, err := new(frame.Reader).LabelledProperties(m.Head)
+	if err != nil {
+		return clientcore.Message{}, err
+	}
 	priority, ttl, delay := termsOf(m).Values()
 	return clientcore.Message{
 		Body: m.Body, Properties: properties, Transient: !m.Durable, Priority: clientcore.PriorityOf(priority), TTL: ttl, Delay: delay,
-	}, err
+		ReplyTo: labels.ReplyTo, CorrelationID: labels.CorrelationID, DuplicateID: labels.DuplicateID,
+	}, nil
 }
 
 // newMessage checks the head.
@@ -46,7 +50,18 @@ func newMessage(r *frame.Reader, f frame.Send, head, body []byte) (*actors.Messa
 	if t := f.Terms; t.TTLMillis > 0 || t.DelayMillis > 0 || len(keys.Group) > 0 || len(keys.LastValue) > 0 {
 		m.Rules = &actors.Rules{TTLMillis: t.TTLMillis, DelayMillis: t.DelayMillis, Group: string(keys.Group), LastValueKey: string(keys.LastValue)}
 	}
+	if len(keys.Duplicate) > 0 {
+		m.Duplicate = actors.KeyOf(keys.Duplicate)
+	}
 	return m, nil
+}
+
+func deadLetterOf(m *actors.Message) *frame.DeadLetter {
+	d := m.DeadLetter
+	if d == nil {
+		return nil
+	}
+	return &frame.DeadLetter{Queue: d.Queue, Reason: uint8(d.Reason), TimeMillis: d.TimeMillis, Failures: d.Failures}
 }
 
 func termsOf(m *actors.Message) frame.Terms {
