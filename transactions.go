@@ -49,10 +49,8 @@ func (b *Broker) ForgetTransaction(ctx context.Context, xid client.Xid) error {
 	return err
 }
 
-// FormatXid writes an Xid as the management API and `troupe tx` do.
-func FormatXid(xid client.Xid) string { return mgmt.FormatXid(actors.Xid(xid)) }
-
-// ParseXid reads what [FormatXid] writes. Anything else is [client.ErrInvalidValue].
+// ParseXid reads what [client.Xid.String], the management API and `troupe tx`
+// write. Anything else is [client.ErrInvalidValue].
 func ParseXid(text string) (client.Xid, error) {
 	xid, err := mgmt.ParseXid(text)
 	return client.Xid(xid), err

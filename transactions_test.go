@@ -38,7 +38,7 @@ func TestAnOperatorDecidesAPreparedBranch(t *testing.T) {
 
 		lists(nil)
 		wantError(t, b.ForgetTransaction(ctx, xid), client.ErrWrongState)
-		wantError(t, c.decide(b, ctx, must(troupe.ParseXid(troupe.FormatXid(xid)))), nil)
+		wantError(t, c.decide(b, ctx, must(troupe.ParseXid(xid.String()))), nil)
 		lists(heuristic)
 		wantError(t, conn.XA().Commit(ctx, xid), heuristic)
 		wantError(t, b.ForgetTransaction(ctx, xid), nil)

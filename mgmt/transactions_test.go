@@ -12,6 +12,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/wire/client"
 )
 
 func (r *recorder) Transact(_ context.Context, op actors.XAOp, xid actors.Xid) ([]actors.Branch, error) {
@@ -109,6 +110,9 @@ func FuzzAnyXidSurvivesPrinting(f *testing.F) {
 		text, valid := FormatXid(xid), global != "" && max(len(global), len(branch)) <= actors.MaxXidBytes
 		if got, err := ParseXid(text); !plain.MatchString(text) || (err == nil) != valid || valid && got != xid {
 			t.Errorf("%q came back as %#v, %v", text, got, err)
+		}
+		if other := client.Xid(xid).String(); other != text {
+			t.Errorf("the client prints %q as %q", text, other)
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 // FormatXid writes FORMAT.GLOBAL.BRANCH, in which any byte but a letter, a digit
 // or a hyphen is _ and two hex digits. That needs no quoting in a URL or a shell.
 // The format is unsigned, so that the text cannot be taken for a flag.
+// The Go client, which cannot import this, prints the same.
 func FormatXid(xid actors.Xid) string {
 	text := strconv.AppendUint(nil, uint64(uint32(xid.Format)), 10)
 	for _, part := range []string{xid.Global, xid.Branch} {

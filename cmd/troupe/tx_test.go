@@ -9,7 +9,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/mgmt"
 	"github.com/troupemq/troupe/wire/client"
 )
@@ -40,7 +39,7 @@ func TestAnOperatorDecidesPreparedBranchesAcrossKills(t *testing.T) {
 	odd, plain := client.Xid{Format: -2, Global: "\x1b[2J/..?%\xff"}, client.Xid{Format: 1, Global: "order-17", Branch: "a"}
 	check(t, prepareSend(t, b.dial(), odd, "kept"))
 	check(t, prepareSend(t, b.dial(), plain, "dropped"))
-	kept, dropped := troupe.FormatXid(odd), troupe.FormatXid(plain)
+	kept, dropped := odd.String(), plain.String()
 	lists := func(want ...string) {
 		t.Helper()
 		var got []string
@@ -102,5 +101,5 @@ func TestTxDoesNotTakeAnotherServerForABroker(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }))
 	defer other.Close()
 	command(t, "tx", "list", "--api", other.URL).exits(1, "not as a Troupe broker")
-	command(t, "tx", "commit", troupe.FormatXid(client.Xid{Global: "a"}), "--api", other.URL).exits(1, "not as a Troupe broker")
+	command(t, "tx", "commit", "1.a.b", "--api", other.URL).exits(1, "not as a Troupe broker")
 }
