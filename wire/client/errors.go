@@ -9,7 +9,7 @@ import (
 var (
 	// ErrClosed means that the program has closed the connection, producer or subscription.
 	ErrClosed = clientcore.ErrClosed
-	// ErrConnectionLost means that the connection ended without a Close.
+	// ErrConnectionLost means that the connection ended without a Close, or that the call could not outlast a reconnection.
 	// What was not confirmed by then may or may not have taken effect.
 	ErrConnectionLost = clientcore.ErrConnectionLost
 	// ErrBrowseEnded means that a subscription with [Browse] has shown its last message.

@@ -40,6 +40,12 @@ func Credentials(user, password string) DialOption {
 	return dialOption(func(s *dialSettings) { s.User, s.Password = user, password })
 }
 
+// ClientID names the connection, and the durable subscriptions that it opens.
+// Dial fails with [ErrClientIDInUse] while another connection has the same.
+func ClientID(id string) DialOption {
+	return dialOption(func(s *dialSettings) { s.ClientID = id })
+}
+
 // NoReconnect makes a lost connection final: every call then fails with [ErrConnectionLost].
 func NoReconnect() DialOption {
 	return dialOption(func(s *dialSettings) { s.noReconnect = true })

@@ -67,6 +67,7 @@ func (p *proxy) carry(socket net.Conn) {
 	p.running.Go(func() { _, _ = io.Copy(broker, socket) })
 	p.running.Go(func() {
 		defer socket.Close()
+		defer broker.Close()
 		buffer := make([]byte, 32<<10)
 		for n, err := broker.Read(buffer); err == nil; n, err = broker.Read(buffer) {
 			if !p.deaf.Load() {
@@ -152,6 +153,7 @@ func TestEveryMessageArrivesOnceAndInOrder(t *testing.T) {
 	// An ack that is cut off may bring a message again, but only marked, and never out of order.
 	s := r.subscribe("q", client.LazyAck(10), client.Prefetch(50, 0))
 	r.send("q", "end")
+	ids := make([]uint64, count)
 	for next := 0; ; {
 		d, err := s.Receive(r.ctx)
 		if r.must(err); string(d.Body) == "end" && next == count {
@@ -159,9 +161,10 @@ func TestEveryMessageArrivesOnceAndInOrder(t *testing.T) {
 		}
 		i, err := strconv.Atoi(string(bytes.TrimSpace(d.Body)))
 		switch {
-		case err != nil || i > next || i < next && !d.Redelivered || len(d.Body) != len(strconv.Itoa(i))+padding(i):
+		case err != nil || i > next || i < next && (!d.Redelivered || d.ID != ids[i]) || len(d.Body) != len(strconv.Itoa(i))+padding(i):
 			t.Fatalf("got %.9q of %d bytes, redelivered %v; want %d", d.Body, len(d.Body), d.Redelivered, next)
 		case i == next:
+			ids[i] = d.ID
 			if next++; next%1000 == 500 {
 				p.cut(next%2000 == 500)
 			}

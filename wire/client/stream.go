@@ -31,6 +31,9 @@ func (c *Conn) SendFrom(ctx context.Context, destination string, message Message
 // If body fails, ends early or passes the broker's limit, or ctx ends before all
 // is sent, nothing is delivered and the producer carries on. A Read that is
 // blocked is not interrupted, but other sends do not wait for it once ctx has ended.
+//
+// A body that has begun to go in pieces is not resent after a lost connection. The
+// error is then [ErrConnectionLost], and also [ErrOutcomeUnknown] if it may have arrived.
 func (p *Producer) SendFrom(ctx context.Context, message Message, body io.Reader, size int64) error {
 	if err := checkStreamed(message); err != nil {
 		return err

@@ -125,7 +125,8 @@ func (s *Subscription) Close(ctx context.Context) error { return s.conn.run(ctx,
 // unless the subscription has [UnconfirmedAcks]. The ack is made even if ctx
 // has ended, which only stops the wait. A second Ack changes nothing, and with
 // explicit acks returns [ErrNotHeld].
-// It discards what has not been read of a streamed body.
+// It discards what has not been read of a streamed body. If the connection has
+// been lost since the delivery, it fails with [ErrConnectionLost].
 func (d *Delivery) Ack(ctx context.Context) error { return d.ack(ctx, (*clientcore.Subscription).Ack) }
 
 // AckThrough is [Delivery.Ack] for this message and all that its subscription

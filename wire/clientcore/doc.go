@@ -1,5 +1,5 @@
 // Package clientcore is the logic of the Go client: credit, windows,
-// acknowledgement modes and heartbeats.
+// acknowledgement modes, heartbeats and reconnection.
 //
 // A [Conn] is a state machine with no lock, goroutine or clock of its own. No
 // method blocks: one that must wait takes a [Call], and finishes it later.
