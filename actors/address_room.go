@@ -68,4 +68,10 @@ func (s *services) pin(m *Message, queues int) {
 }
 
 // pinnedCost is the memory that m takes for as long as all of its queues have it.
-func pinnedCost(m *Message, queues int) int64 { return m.CostBytes() + int64(queues-1)*entryBytes }
+func pinnedCost(m *Message, queues int) int64 {
+	perQueueBytes := int64(entryBytes)
+	if r := m.Rules; r != nil {
+		perQueueBytes += extraBytes + int64(len(r.Group)+len(r.LastValueKey))
+	}
+	return m.CostBytes() - entryBytes + int64(queues)*perQueueBytes
+}

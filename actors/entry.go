@@ -9,6 +9,9 @@ import (
 // entryBytes is the memory of a plain entry. A message's overhead covers its first.
 const entryBytes = 64
 
+// extraBytes is that of an [extra], without its strings.
+const extraBytes = 80
+
 // An entry is one queue's hold on a message, and all that its rules need to know
 // of it. Only filters and delivery need the message itself.
 type entry struct {
@@ -80,7 +83,6 @@ func (e *entry) more() *extra {
 // costBytes is the entry's own memory.
 func (e *entry) costBytes() int64 {
 	if x := e.extra; x != nil {
-		const extraBytes = 80
 		return entryBytes + extraBytes + int64(len(x.group)+len(x.lastValueKey)+len(x.parts))
 	}
 	return entryBytes
