@@ -29,6 +29,18 @@ func TestATemporaryDestinationIsItsConnections(t *testing.T) {
 	}
 }
 
+func TestCloseFinishesWhatUsesATemporaryBeforeDeletingIt(t *testing.T) {
+	r := newRig(t, troupe.Config{})
+	temporary, err := r.conn.TemporaryQueue(r.ctx)
+	r.must(err)
+	r.send(temporary.Name(), "a")
+	r.receive(r.subscribe(temporary.Name(), client.LazyAck(10), client.UnconfirmedAcks()), "a")
+	_, err = r.producer(temporary.Name()).SendAsync(r.ctx, text("b"))
+	r.must(err)
+	r.must(r.conn.Close())
+	r.fails(r.connect().Send(r.ctx, temporary.Name(), text("c")), client.ErrNotFound)
+}
+
 func TestConcurrentRequestsGetTheirOwnReplies(t *testing.T) {
 	const count = 50
 	eachTransport(t, troupe.Config{}, func(r *rig) {

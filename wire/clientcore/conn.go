@@ -186,7 +186,9 @@ func (c *Conn) Close(call *Call) {
 func (c *Conn) closeLinks() {
 	c.err = ErrClosed
 	for l := range c.links.All() {
-		l.role.close()
+		if _, temporary := l.role.(*Temporary); !temporary {
+			l.role.close()
+		}
 	}
 }
 
@@ -205,6 +207,9 @@ func (c *Conn) finish() {
 }
 
 func (c *Conn) leaveIfIdle() {
+	if c.err != nil && !c.ended {
+		c.closeTemporaries()
+	}
 	if c.err != nil && !c.ended && c.links.Len() == 0 && c.requests.idle() {
 		c.control = c.writer.Close(c.control, frame.Close{})
 		c.end(c.err)

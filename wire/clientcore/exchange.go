@@ -102,6 +102,7 @@ func (x *exchanges) match() {
 			e.call.finish(nil)
 		}
 	}
+	s.acks.anyUnconfirmed = false // The queue does not outlast the connection, so its acks leave nothing in doubt.
 	if s.err != nil {
 		x.fail(s.err)
 	}

@@ -41,5 +41,17 @@ func (t *Temporary) close() {
 	}
 }
 
+// closeTemporaries does so once they are all that is left of a closing connection. Any sooner, they would fail the links that use them.
+func (c *Conn) closeTemporaries() {
+	for l := range c.links.All() {
+		if _, temporary := l.role.(*Temporary); !temporary {
+			return
+		}
+	}
+	for l := range c.links.All() {
+		l.role.close()
+	}
+}
+
 func (t *Temporary) ended(error) bool   { return false }
 func (t *Temporary) closeResult() error { return nil }

@@ -113,6 +113,8 @@ func describe(command actors.Command) string {
 			bodies = append(bodies, fmt.Sprintf("in %d", c.Tx))
 		}
 		return fmt.Sprintf("Publish{%d %s}", c.Link, strings.Join(bodies, " "))
+	case actors.CloseLink:
+		return fmt.Sprintf("CloseLink{%d %d}", c.Link, c.Seen)
 	case actors.CloseSession:
 		return "CloseSession"
 	default:
