@@ -66,7 +66,7 @@ func TestSendSaysOnceWhyItWaits(t *testing.T) {
 
 func TestASendThatTimesOutSaysWhyItWasHeld(t *testing.T) {
 	url, _ := serveHolding(t)
-	conn, err := client.Dial(bounded(t), url)
+	conn, err := client.Dial(bounded(t), url, client.NoReconnect()) // The stand-in answers no identify.
 	check(t, err)
 	defer conn.Close()
 	p, err := conn.NewProducer(bounded(t), "q")

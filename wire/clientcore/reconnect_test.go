@@ -291,3 +291,37 @@ func TestAHalfReadBodyFailsAndComesAgain(t *testing.T) {
 	again.Discard()
 	r.expect("more 2 1 5")
 }
+
+// FuzzReconnectingClient checks that no bytes from a broker, before or after a
+// loss, crash a client or leave a call waiting beyond Close.
+func FuzzReconnectingClient(fuzz *testing.F) {
+	for _, input := range badFrames {
+		fuzz.Add(input, input)
+	}
+	fuzz.Add(slices.Concat(deliver(2), f(frame.TypeRefused, 2, 1, 13, ""), f(frame.TypeLinkClosed, 2, 1, ""), confirmed(3, 0, 900)),
+		slices.Concat(opened(4), deliverOn(4, 1), confirmed(5, 0, 900), confirmed(5, 1, 900), f(frame.TypeLinkClosed, 5, 1, ""), identified))
+	fuzz.Fuzz(func(t *testing.T, before, after []byte) {
+		r := connectAgainAndAgain(t, clientcore.Reconnect{}, inPieces(30, 9))
+		s := r.subscription(clientcore.SubscriptionConfig{PrefetchMessages: 2}, 1)
+		p := r.conn.OpenProducer("q", clientcore.ProducerConfig{}, nil)
+		r.Write(confirmed(2, 0, 600))
+		r.receive(s, 1)
+		calls := []*clientcore.Call{with(s.Ack, 1), with(p.Send, text("a")), with(p.Send, text("bcdefg")), start(s.Receive), start(p.Flush), start(p.Close)}
+		r.Read()
+		r.Write(before)
+		r.Read()
+		if r.cut(); r.conn.Err() == nil {
+			r.reconnect(inPieces(30, 9))
+			r.Read()
+			r.Write(after)
+			r.Read()
+			r.cut()
+		}
+		for i, call := range append(calls, start(r.conn.Close)) {
+			if !call.Done() {
+				t.Fatalf("call %d is still waiting", i)
+			}
+		}
+		r.noTimers()
+	})
+}
