@@ -18,12 +18,20 @@ type (
 
 // The steps for [Conn.Bind], for [Tx.Unbind], and for [Conn.XA].
 const (
-	XAStart, XAJoin, XAResume = frame.XAStart, frame.XAJoin, frame.XAResume
+	XAStart  = frame.XAStart
+	XAJoin   = frame.XAJoin
+	XAResume = frame.XAResume
 
-	XAEnd, XAFail, XASuspend = frame.XAEnd, frame.XAFail, frame.XASuspend
+	XAEnd     = frame.XAEnd
+	XAFail    = frame.XAFail
+	XASuspend = frame.XASuspend
 
-	XAPrepare, XACommit, XACommitOnePhase = frame.XAPrepare, frame.XACommit, frame.XACommitOnePhase
-	XARollback, XARecover, XAForget       = frame.XARollback, frame.XARecover, frame.XAForget
+	XAPrepare        = frame.XAPrepare
+	XACommit         = frame.XACommit
+	XACommitOnePhase = frame.XACommitOnePhase
+	XARollback       = frame.XARollback
+	XARecover        = frame.XARecover
+	XAForget         = frame.XAForget
 )
 
 // Bind starts, joins or resumes a branch. The Tx takes work once call has ended
