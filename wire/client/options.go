@@ -42,7 +42,7 @@ func Credentials(user, password string) DialOption {
 
 // ClientID names the connection, and the durable subscriptions that it opens.
 // Dial fails with [ErrClientIDInUse] while another connection has the same.
-func ClientID(id string) DialOption {
+func ClientID(id string) DialOption { //nolint:revive // It is the name that JMS gives it.
 	return dialOption(func(s *dialSettings) { s.ClientID = id })
 }
 
