@@ -34,7 +34,7 @@ func Dial(ctx context.Context, url string, options ...DialOption) (*Conn, error)
 		return nil, err
 	}
 	world := clientcore.WorldFrom(ctx)
-	settings := dialSettings{Config: clientcore.Config{Clock: world.Clock, User: target.user, Password: target.password}}
+	settings := dialSettings{Config: clientcore.Config{Clock: world.Clock, User: target.user, Password: target.password, BareDuplicateID: true}}
 	if settings.Clock == nil {
 		settings.Clock = supervision.SystemClock()
 	}

@@ -30,6 +30,7 @@ type Message struct {
 	ReplyTo, CorrelationID string
 	// DuplicateID, unless empty, is sent as the property "_AMQ_DUPL_ID". A message is
 	// confirmed and dropped if its destination has lately had one with the same.
+	// A delivery has it here, and not in Properties, however it was sent.
 	DuplicateID string
 }
 

@@ -109,7 +109,7 @@ func TestLabelsArriveAndCanBeFilteredOn(t *testing.T) {
 	r.must(r.conn.Send(r.ctx, "q", client.Message{Body: []byte("a"), CorrelationID: "1"}))
 	r.must(r.conn.Send(r.ctx, "q", client.Message{Body: []byte("b"), CorrelationID: "2", ReplyTo: "topic://t", DuplicateID: "\xff", Properties: map[string]any{"k": "v"}}))
 	d := r.receive(r.subscribe("q", client.Filter("JMSCorrelationID = '2' AND k = 'v'")), "b")
-	if d.CorrelationID != "2" || d.ReplyTo != "topic://t" || d.DuplicateID != "\xff" {
+	if d.CorrelationID != "2" || d.ReplyTo != "topic://t" || d.DuplicateID != "\xff" || len(d.Properties) != 1 {
 		t.Errorf("got %+v", d.Message)
 	}
 	r.fails(r.conn.Send(r.ctx, "q", client.Message{ReplyTo: "\xff"}), client.ErrInvalidValue)

@@ -17,6 +17,8 @@ type Config struct {
 	User, Password string
 	// ClientID, unless empty, is a name that no other connection may have meanwhile.
 	ClientID string
+	// BareDuplicateID leaves a delivery's DuplicateID out of its Properties, which often spares it a map.
+	BareDuplicateID bool
 	// Reconnect is nil for a Conn that ends with its first stream.
 	Reconnect *Reconnect
 }

@@ -17,7 +17,8 @@ type Message struct {
 	TTL, Delay time.Duration
 
 	ReplyTo, CorrelationID string
-	// DuplicateID, unless empty, is sent as the property _AMQ_DUPL_ID. A delivery has both.
+	// DuplicateID, unless empty, is sent as the property _AMQ_DUPL_ID. A delivery has both,
+	// unless [Config.BareDuplicateID] is set.
 	DuplicateID string
 }
 

@@ -308,7 +308,7 @@ func (s *Subscription) advance() *fault.Error {
 		return nil
 	}
 	head, body := s.assembly.Take()
-	properties, labels, err := s.conn.reader.LabelledProperties(head)
+	properties, labels, err := s.conn.reader.LabelledProperties(head, s.conn.config.BareDuplicateID)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func Encode(m clientcore.Message) (*actors.Message, error) {
 // Decode returns a native message as a client would have it. They share the body.
 // An error is a *fault.Error.
 func Decode(m *actors.Message) (clientcore.Message, error) {
-	properties, labels, err := new(frame.Reader).LabelledProperties(m.Head)
+	properties, labels, err := new(frame.Reader).LabelledProperties(m.Head, true)
 	if err != nil {
 		return clientcore.Message{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/wire/client"
 )
 
@@ -88,6 +89,9 @@ func formatJSON(out *bytes.Buffer, d *client.Delivery) error {
 	}
 	for key, value := range d.Properties {
 		message.Properties[key] = jsonValue(value)
+	}
+	if d.DuplicateID != "" {
+		message.Properties[actors.DuplicateProperty] = jsonValue(d.DuplicateID)
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)

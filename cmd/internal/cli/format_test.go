@@ -41,10 +41,10 @@ func TestABodyCannotCommandATerminal(t *testing.T) {
 func TestJSONShowsLabelsAndWhyAMessageIsDead(t *testing.T) {
 	var out bytes.Buffer
 	err := formatJSON(&out, &client.Delivery{
-		Message: client.Message{ReplyTo: "r", CorrelationID: "c"}, Count: 3,
+		Message: client.Message{ReplyTo: "r", CorrelationID: "c", DuplicateID: "d"}, Count: 3,
 		DeadLetter: &client.DeadLetter{Queue: "q", Reason: client.ReasonPoison, Time: time.UnixMilli(5), Failures: 10},
 	})
-	want := `"delivery_count":3,"reply_to":"r","correlation_id":"c","dead_letter":{"queue":"q","reason":"poison","time":"1970-01-01T00:00:00.005Z","failures":10}`
+	want := `"delivery_count":3,"reply_to":"r","correlation_id":"c","dead_letter":{"queue":"q","reason":"poison","time":"1970-01-01T00:00:00.005Z","failures":10},"properties":{"_AMQ_DUPL_ID":"d"}`
 	if !strings.Contains(out.String(), want) || err != nil {
 		t.Errorf("got %s, %v", &out, err)
 	}

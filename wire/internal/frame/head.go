@@ -185,20 +185,15 @@ func (r *Reader) Properties(head []byte) (map[string]any, *fault.Error) {
 	return r.head(head, true, new(Keys))
 }
 
-// LabelledProperties is [Reader.Properties] that also returns the labels.
-func (r *Reader) LabelledProperties(head []byte) (map[string]any, Labels, *fault.Error) {
+// LabelledProperties is [Reader.Properties] that also returns the labels. With
+// liftDuplicate, a duplicate id is only among those.
+func (r *Reader) LabelledProperties(head []byte, liftDuplicate bool) (map[string]any, Labels, *fault.Error) {
 	if len(head) == 0 {
 		return nil, Labels{}, nil
 	}
-	var keys Keys
+	keys := Keys{liftsDuplicate: liftDuplicate}
 	properties, err := r.head(head, true, &keys)
-	labels := Labels{ReplyTo: string(keys.ReplyTo), CorrelationID: string(keys.CorrelationID)}
-	if id, ok := properties[DuplicateProperty].(string); ok {
-		labels.DuplicateID = id
-	} else {
-		labels.DuplicateID = string(keys.Duplicate)
-	}
-	return properties, labels, err
+	return properties, Labels{string(keys.ReplyTo), string(keys.CorrelationID), string(keys.Duplicate)}, err
 }
 
 func (d *decoder) label() []byte {
@@ -245,16 +240,19 @@ func (d *decoder) properties(keep bool, keys *Keys) (properties map[string]any) 
 		d.fail(fault.TooLarge, tooManyProperties, n, MaxProperties)
 		return nil
 	}
-	if keep && n > 0 {
-		properties = make(map[string]any, n)
-	}
 	for ; n > 0 && d.err == nil; n-- {
 		name := d.text()
 		if !utf8.Valid(name) {
 			d.fail(fault.InvalidValue, nameNotUTF8, name)
 		}
-		value, text := d.property(name, keep)
-		if keys.note(name, text); keep {
+		lifted := keys.liftsDuplicate && string(name) == DuplicateProperty && (msgpcode.IsString(d.peek()) || msgpcode.IsBin(d.peek()))
+		value, text := d.property(name, keep && !lifted)
+		if keys.note(name, text); lifted {
+			delete(properties, DuplicateProperty) // If a name repeats, the last counts.
+		} else if keep {
+			if properties == nil {
+				properties = make(map[string]any, n)
+			}
 			properties[string(name)] = value
 		}
 	}

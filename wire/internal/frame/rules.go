@@ -83,7 +83,11 @@ func (r *Reader) terms() (t Terms) {
 }
 
 // Keys are what a message's head says of it, as slices of that. Empty is none.
-type Keys struct{ Group, LastValue, Duplicate, ReplyTo, CorrelationID []byte }
+type Keys struct {
+	Group, LastValue, Duplicate, ReplyTo, CorrelationID []byte
+	// liftsDuplicate keeps Duplicate out of the map of properties.
+	liftsDuplicate bool
+}
 
 // note takes a nil text for a property of another type, which undoes an earlier one of its name.
 func (k *Keys) note(name, text []byte) {
