@@ -29,6 +29,18 @@ func TestATemporaryDestinationIsItsConnections(t *testing.T) {
 	}
 }
 
+func TestCloseFinishesWhatUsesATemporaryBeforeDeletingIt(t *testing.T) {
+	r := newRig(t, troupe.Config{})
+	temporary, err := r.conn.TemporaryQueue(r.ctx)
+	r.must(err)
+	r.send(temporary.Name(), "a")
+	r.receive(r.subscribe(temporary.Name(), client.LazyAck(10), client.UnconfirmedAcks()), "a")
+	_, err = r.producer(temporary.Name()).SendAsync(r.ctx, text("b"))
+	r.must(err)
+	r.must(r.conn.Close())
+	r.fails(r.connect().Send(r.ctx, temporary.Name(), text("c")), client.ErrNotFound)
+}
+
 func TestConcurrentRequestsGetTheirOwnReplies(t *testing.T) {
 	const count = 50
 	eachTransport(t, troupe.Config{}, func(r *rig) {
@@ -97,7 +109,7 @@ func TestLabelsArriveAndCanBeFilteredOn(t *testing.T) {
 	r.must(r.conn.Send(r.ctx, "q", client.Message{Body: []byte("a"), CorrelationID: "1"}))
 	r.must(r.conn.Send(r.ctx, "q", client.Message{Body: []byte("b"), CorrelationID: "2", ReplyTo: "topic://t", DuplicateID: "\xff", Properties: map[string]any{"k": "v"}}))
 	d := r.receive(r.subscribe("q", client.Filter("JMSCorrelationID = '2' AND k = 'v'")), "b")
-	if d.CorrelationID != "2" || d.ReplyTo != "topic://t" || d.DuplicateID != "\xff" {
+	if d.CorrelationID != "2" || d.ReplyTo != "topic://t" || d.DuplicateID != "\xff" || len(d.Properties) != 1 {
 		t.Errorf("got %+v", d.Message)
 	}
 	r.fails(r.conn.Send(r.ctx, "q", client.Message{ReplyTo: "\xff"}), client.ErrInvalidValue)

@@ -17,6 +17,8 @@ type Config struct {
 	User, Password string
 	// ClientID, unless empty, is a name that no other connection may have meanwhile.
 	ClientID string
+	// BareDuplicateID leaves a delivery's DuplicateID out of its Properties, which often spares it a map.
+	BareDuplicateID bool
 	// Reconnect is nil for a Conn that ends with its first stream.
 	Reconnect *Reconnect
 }
@@ -186,7 +188,9 @@ func (c *Conn) Close(call *Call) {
 func (c *Conn) closeLinks() {
 	c.err = ErrClosed
 	for l := range c.links.All() {
-		l.role.close()
+		if _, temporary := l.role.(*Temporary); !temporary {
+			l.role.close()
+		}
 	}
 }
 
@@ -205,6 +209,9 @@ func (c *Conn) finish() {
 }
 
 func (c *Conn) leaveIfIdle() {
+	if c.err != nil && !c.ended {
+		c.closeTemporaries()
+	}
 	if c.err != nil && !c.ended && c.links.Len() == 0 && c.requests.idle() {
 		c.control = c.writer.Close(c.control, frame.Close{})
 		c.end(c.err)
