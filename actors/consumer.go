@@ -2,6 +2,7 @@ package actors
 
 import (
 	"cmp"
+	"sync/atomic"
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/actors/filter"
@@ -25,8 +26,9 @@ type consumer struct {
 	events  supervision.Recipient
 
 	// From its session.
-	clientID string
-	origin   uint64
+	clientID    string
+	origin      uint64
+	sessionOver *atomic.Bool
 
 	use    *use
 	wishes wishes
@@ -157,7 +159,7 @@ func (c *consumer) obey(ctx *supervision.Context, command Command) {
 }
 
 func (c *consumer) attach(ctx *supervision.Context) {
-	c.tie = &tie{consumer: ctx.Self(), wishes: c.wishes, sentMessages: c.sentMessages, sentBytes: c.sentBytes}
+	c.tie = &tie{consumer: ctx.Self(), sessionOver: c.sessionOver, wishes: c.wishes, sentMessages: c.sentMessages, sentBytes: c.sentBytes}
 	c.next.attach, c.forwarded = true, Credit{}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/troupemq/troupe/actors/filter"
@@ -18,6 +19,8 @@ const lastTag = math.MaxUint64
 type tie struct {
 	consumer *supervision.Ref
 	wishes   wishes
+	// sessionOver is set before the session gives anything back, so that one loss counts once, and as a loss.
+	sessionOver *atomic.Bool
 	// The totals that the consumer had reached.
 	sentMessages uint64
 	sentBytes    int64
@@ -100,7 +103,7 @@ type roster struct {
 
 // mayReceive is false for all but one while there is an exclusive consumer.
 func (q *queue) mayReceive(a *attachment) bool {
-	return !a.gone && (len(q.exclusives) == 0 || q.exclusives[0] == a || a.tie.wishes.browse)
+	return !a.gone && !a.tie.sessionOver.Load() && (len(q.exclusives) == 0 || q.exclusives[0] == a || a.tie.wishes.browse)
 }
 
 func (q *queue) follow(ctx *supervision.Context, in *instructions) {

@@ -46,6 +46,9 @@ func (q *queue) settleAll(ctx *supervision.Context) bool {
 
 func (q *queue) apply(ctx *supervision.Context, s *settling, work *int) bool {
 	a := s.by
+	if s.Tx != 0 && a.tie.sessionOver.Load() {
+		return true // It cannot commit, and the coordinator no longer knows why. The detach gives these back.
+	}
 	for tag, place := a.held.seek(s.First); place != 0 && tag <= s.Last; tag, place = a.held.seek(tag + 1) {
 		if *work--; *work < 0 {
 			return false

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
@@ -26,7 +27,9 @@ type session struct {
 	// One that is closing has the coordinator roll back first, so that what that returns keeps its order.
 	closing, leaving bool
 	err              *fault.Error
-	out              outbox
+	// over tells its consumers' queues of closing, which a rollback may reach first.
+	over atomic.Bool
+	out  outbox
 }
 
 // A link is a session's view of a producer or a consumer.
@@ -136,7 +139,7 @@ func (s *session) open(ctx *supervision.Context, command Command) {
 		s.out.post(s.directory, resolve{destination: c.Destination, replyTo: self, tag: l})
 	case OpenConsumer:
 		l := s.add(c.Link)
-		l.to = ctx.Spawn((&consumer{services: s.services, OpenConsumer: c, session: self, events: s.events, clientID: s.clientID(), origin: s.ownOrigin()}).spec())
+		l.to = ctx.Spawn((&consumer{services: s.services, OpenConsumer: c, session: self, sessionOver: &s.over, events: s.events, clientID: s.clientID(), origin: s.ownOrigin()}).spec())
 		l.watch = ctx.Watch(l.to, l)
 	case OpenTemporary:
 		l, role := s.add(c.Link), queueOwnerRole
@@ -164,6 +167,7 @@ func (s *session) isStopping() bool { return s.err != nil && s.err.Code == fault
 
 func (s *session) close(ctx *supervision.Context, err *fault.Error) {
 	s.closing, s.leaving, s.err = true, true, err
+	s.over.Store(true)
 	switch {
 	case !s.transacted:
 		s.closeLinks()
