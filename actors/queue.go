@@ -225,7 +225,7 @@ func (q *queue) start(ctx *supervision.Context) {
 }
 
 func (q *queue) Flush(ctx *supervision.Context) {
-	if q.retired != nil {
+	if q.mayEnd() {
 		q.end(ctx)
 		return
 	}
@@ -252,7 +252,7 @@ func (q *queue) Flush(ctx *supervision.Context) {
 	q.quotas.report(s, &q.out)
 	q.noteEmptiness(ctx)
 	q.setAlarm(ctx)
-	if q.unfinished || surveying || merging {
+	if q.unfinished || surveying || merging || q.mayEnd() {
 		q.out.post(ctx.Self(), resume{})
 	}
 	q.reportLoans()
@@ -283,6 +283,9 @@ func (q *queue) work(ctx *supervision.Context) {
 	}
 	q.unfinished = q.unfinished || q.wantsScan()
 }
+
+// mayEnd has a queue that ends with its consumer or connection send off its dead letters first.
+func (q *queue) mayEnd() bool { return q.retired != nil && (q.info.id != 0 || q.departFrom == 0) }
 
 func (q *queue) end(ctx *supervision.Context) {
 	done := Done{Messages: q.store.messages}
