@@ -50,6 +50,10 @@ func (a *address) admit(ctx *supervision.Context) {
 		for admitted && p.waiting.Len() > 0 && a.gauges == nil {
 			admitted = a.admitOne(ctx, p, timeMillis)
 		}
+		// A stage needs no room, and its commit may be what frees some.
+		for p.waiting.Len() > 0 && p.waiting.At(0).Message == stageMark {
+			a.stage(p, p.waiting.Pop().tx)
+		}
 		switch {
 		case p.waiting.Len() == 0:
 			p.contending = false
