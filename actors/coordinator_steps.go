@@ -107,7 +107,7 @@ func (c *coordinator) unbind(tx *transaction, r *txRequest) *fault.Error {
 
 func (c *coordinator) conclude(ctx *supervision.Context, tx *transaction, r *txRequest) *fault.Error {
 	switch {
-	case tx.active > 0:
+	case tx.active > 0 && tx.phase != doomed: // A session that has ended never unbinds.
 		return wrongState("is being worked on; end that first")
 	case r.Op == XARollback:
 		c.rollBack(tx, rolledBack, nil)
