@@ -17,7 +17,8 @@ import (
 //	sender   identity synced refused
 //	tx       number key...          the keys as one string
 //
-// A key is 16 bytes. The root covers the messages before the ID below.
+// A key is 16 bytes. The root covers the messages before the ID below. Senders
+// are in the order in which they are to be forgotten.
 const (
 	keyBytes     = len(DuplicateKey{})
 	keysPerChunk = 16 << 10
@@ -95,8 +96,13 @@ func (h *history) encodeRoot(chunks []keyChunk) []byte {
 		b = appendNumbers(b, record, uint64(c.count))
 	}
 	b = appendNumbers(b, uint64(len(h.senders)))
+	for _, s := range h.idle.All() {
+		b = appendNumbers(b, (*s).identity, (*s).synced, (*s).refused)
+	}
 	for _, identity := range slices.Sorted(maps.Keys(h.senders)) {
-		b = appendNumbers(b, identity, h.senders[identity].synced, h.senders[identity].refused)
+		if s := h.senders[identity]; s.links > 0 {
+			b = appendNumbers(b, identity, s.synced, s.refused)
+		}
 	}
 	for _, tx := range slices.Sorted(maps.Keys(h.txKeys)) {
 		keys := h.txKeys[tx]
@@ -176,7 +182,7 @@ func (h *history) replayKeys(keys []byte, tx txNumber) {
 
 func (h *history) replaySender(identity, sequence, refused uint64) {
 	s := h.senders[identity]
-	if s == nil {
+	if s == nil || s.idleKey != h.idled { // It becomes the last to be forgotten.
 		s = h.openSender(identity)
 		h.closeSender(s, false)
 	}
