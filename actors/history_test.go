@@ -36,3 +36,16 @@ func TestRestartRemembersTheLatestSenders(t *testing.T) {
 		})
 	}
 }
+
+func TestKeysOfADeletedQueueDoNotComeBack(t *testing.T) {
+	r := newSmallRig(t)
+	r.producer("keeps the window").send("open")
+	r.producer("q").note(unique(0, 1)...).lose()
+	if done := r.order((*actors.Broker).DeleteQueue, "q"); done.Err != nil {
+		t.Fatal(done.Err)
+	}
+	r.producer("q")
+	r.crash()
+	r.producer("q").note(unique(0, 1)...)
+	r.holds("q", "0")
+}

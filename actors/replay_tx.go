@@ -65,6 +65,9 @@ func (r *recovery) replayMarks(id journal.ID, m *storedMessage) {
 	if h == nil || id < h.seenBelow || len(r.scratchQueues) == 0 {
 		return
 	}
+	if m.flags&flagTopic == 0 && r.replayed[r.scratchQueues[0]] == nil {
+		return // It went to a deleted queue of the same name.
+	}
 	if h.replayFrom == 0 {
 		h.replayFrom = id
 	}
