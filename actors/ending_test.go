@@ -9,7 +9,7 @@ import (
 func TestLossOfATransactedSessionCountsOnce(t *testing.T) {
 	r := newSmallRig(t)
 	for range 20 { // The order of turns varies.
-		r.producer("q").send("1", "2")
+		r.producer("q").note(note{body: "1", transient: true}, note{body: "2", transient: true}) // They need no read.
 		n := r.connect()
 		n.consumer("q", 10).ackIn(n.begin(), 1, 2)
 		n.lose()
