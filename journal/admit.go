@@ -16,6 +16,7 @@ type admitState struct {
 	refers  int                       // Appends with Refers that are not yet confirmed
 
 	stopping bool
+	declined bool // some Growth was, so all later Growth is: a commit must not outlive its messages
 	refusing bool // nothing more will be written
 }
 
@@ -59,14 +60,14 @@ func (a *journalActor) admit() bool {
 	s := &a.admission
 	for {
 		from := &s.arrived
-		if s.waiting.Len() > 0 && !a.space.full {
+		if s.waiting.Len() > 0 && !a.space.full && !s.declined {
 			from = &s.waiting
 		}
 		if from.Len() == 0 || a.regaining() {
 			return false
 		}
 		if r := from.At(0); r.append.Growth {
-			if a.space.full {
+			if a.space.full || s.declined {
 				s.waiting.Push(from.Pop())
 				continue
 			}
@@ -99,7 +100,8 @@ func (a *journalActor) declineWaiting() {
 		a.decline(&a.commit.requests)
 		a.decline(&s.waiting)
 		a.decline(&s.arrived)
-	} else if s.stopping && a.space.full {
+	} else if s.stopping && s.waiting.Len() > 0 && (a.space.full || s.declined) {
+		s.declined = true
 		a.decline(&s.waiting)
 	}
 }

@@ -81,7 +81,7 @@ type Synced struct {
 }
 
 // Declined comes in place of [Synced] to an Append that was waiting for room
-// at or after [Stopping]. Nothing of it was stored.
+// at or after [Stopping]. Nothing of it was stored, nor is any later Growth.
 type Declined struct{ Token any }
 
 // A Read asks the journal actor, to which it is posted by pointer, for records
