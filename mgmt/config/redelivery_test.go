@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/troupemq/troupe/actors"
 )
 
 func TestSettingsForRedelivery(t *testing.T) {
@@ -37,7 +39,7 @@ func TestNothingWrittenOutIsNotTheDefault(t *testing.T) {
 func TestMistakesInRedeliverySettings(t *testing.T) {
 	for _, c := range []struct{ key, values, want string }{
 		{"max_deliveries", "0 65536 -2 1.5 none", "from 1 to 65535, or unlimited"},
-		{"dead_letter_address", `a.* "-" temp.a topic://a`, "bare name of a queue"},
+		{"dead_letter_address", `a.* "-" topic://a ` + actors.TemporaryPrefix + "a", "bare name of a queue"},
 		{"dead_letter_address", `""`, "empty"},
 		{"redelivery_delay", "5 -1 -1ns unlimited", "0 for none"},
 		{"redelivery_multiplier", "0 0.5 -1 1001 NaN Inf 1,5", "from 1 to 1000"},
