@@ -67,6 +67,7 @@ func (p *proxy) carry(socket net.Conn) {
 	p.running.Go(func() { _, _ = io.Copy(broker, socket) })
 	p.running.Go(func() {
 		defer socket.Close()
+		defer broker.Close()
 		buffer := make([]byte, 32<<10)
 		for n, err := broker.Read(buffer); err == nil; n, err = broker.Read(buffer) {
 			if !p.deaf.Load() {
@@ -152,6 +153,7 @@ func TestEveryMessageArrivesOnceAndInOrder(t *testing.T) {
 	// An ack that is cut off may bring a message again, but only marked, and never out of order.
 	s := r.subscribe("q", client.LazyAck(10), client.Prefetch(50, 0))
 	r.send("q", "end")
+	ids := make([]uint64, count)
 	for next := 0; ; {
 		d, err := s.Receive(r.ctx)
 		if r.must(err); string(d.Body) == "end" && next == count {
@@ -159,9 +161,10 @@ func TestEveryMessageArrivesOnceAndInOrder(t *testing.T) {
 		}
 		i, err := strconv.Atoi(string(bytes.TrimSpace(d.Body)))
 		switch {
-		case err != nil || i > next || i < next && !d.Redelivered || len(d.Body) != len(strconv.Itoa(i))+padding(i):
+		case err != nil || i > next || i < next && (!d.Redelivered || d.ID != ids[i]) || len(d.Body) != len(strconv.Itoa(i))+padding(i):
 			t.Fatalf("got %.9q of %d bytes, redelivered %v; want %d", d.Body, len(d.Body), d.Redelivered, next)
 		case i == next:
+			ids[i] = d.ID
 			if next++; next%1000 == 500 {
 				p.cut(next%2000 == 500)
 			}
@@ -241,5 +244,42 @@ func TestBadReconnectOptions(t *testing.T) {
 	for _, option := range []client.DialOption{client.ReconnectFor(-1), client.ReconnectBackoff(0, 1), client.ReconnectBackoff(2, 1)} {
 		_, err := client.Dial(r.ctx, "troupe://"+r.broker.Addresses()[0], option)
 		r.fails(err, client.ErrInvalidValue)
+	}
+}
+
+func TestATransactionDoesNotOutlastItsConnection(t *testing.T) {
+	r := durableRig(t)
+	p := r.behindProxy()
+	r.send("in", "a")
+	s := r.subscribe("in")
+	move := func() *client.Tx {
+		tx, err := r.conn.Begin(r.ctx)
+		r.must(err)
+		r.must(tx.Ack(r.receive(s, "a")))
+		r.must(tx.Send(r.ctx, "out", text("b")))
+		return tx
+	}
+	tx := move()
+	r.across(func() { p.cut(true) })
+	r.fails(tx.Commit(r.ctx), client.ErrRolledBack)
+	r.must(move().Commit(r.ctx))
+	r.must(s.Close(r.ctx))
+	r.drain("in")
+	r.drain("out", "b")
+}
+
+func TestTemporaryAndDurableSubscriptionsComeBack(t *testing.T) {
+	r := durableRig(t)
+	p := r.behindProxy(client.ClientID("app"))
+	temporary, err := r.conn.TemporaryQueue(r.ctx)
+	r.must(err)
+	name := temporary.Name()
+	replies, durable := r.subscribe(name, client.AutoAck()), r.subscribe("topic://t", client.Durable("mine"))
+	for _, outage := range []func(){func() { p.cut(true) }, func() { p.cut(false) }, func() { r.restart(p) }} {
+		r.send("topic://t", "kept")
+		r.across(outage)
+		r.must(r.receive(durable, "kept").Ack(r.ctx))
+		r.send(name, "reply")
+		r.receive(replies, "reply")
 	}
 }
