@@ -56,8 +56,9 @@ func compareXids(a, b actors.Xid) int {
 // listTransactions has the last Xid of a page for its cursor, so that a branch
 // which comes or goes between two pages displaces no other.
 func listTransactions(source Source, r request) (int, any) {
-	limit, err := defaultPageLength, error(nil)
+	limit := defaultPageLength
 	if text := r.query.Get("limit"); r.query.Has("limit") {
+		var err error
 		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > MaxPageLength {
 			return http.StatusBadRequest, errorBody{fmt.Sprintf("the limit %.40q is not a number from 1 to %d", text, MaxPageLength)}
 		}
