@@ -80,13 +80,20 @@ func TestBenchRunsTheHeavyWorkloads(t *testing.T) {
 func TestBenchSendsExactlyItsCountAndLeavesOtherQueuesAlone(t *testing.T) {
 	b := serve(t, t.TempDir())
 	b.command("send", "troupe-bench", "mine").exits(0)
-	runs := results(t, b.command("bench", "backlog", "durable-blocking-16", "transactions", "--count", "333", "--size", "70KiB", "--warmup", "0", "--runs", "2", "--json").exits(0))
+	runs := results(t, b.command("bench", "backlog", "durable-blocking-16", "--count", "333", "--size", "70KiB", "--warmup", "0", "--runs", "2", "--json").exits(0))
 	for _, run := range runs {
-		if len(runs) != 6 || run["messages"] != 333.0 || run["peak_rss_mib"] != nil {
+		if len(runs) != 4 || run["messages"] != 333.0 || run["peak_rss_mib"] != nil {
 			t.Errorf("one of %d runs: %v", len(runs), run)
 		}
 	}
 	b.holds("troupe-bench", "mine\n")
+}
+
+func TestBenchCommitsExactlyItsCount(t *testing.T) {
+	runs := results(t, command(t, "bench", "transactions", "--count", "333", "--size", "24", "--warmup", "0", "--json").exits(0))
+	if len(runs) != 1 || runs[0]["messages"] != 333.0 {
+		t.Errorf("got %v", runs)
+	}
 }
 
 func TestABacklogStopsAtItsTimeWhenItIsHeldBack(t *testing.T) {
