@@ -50,6 +50,8 @@ type Delivery struct {
 	Durable    bool
 	Rules
 	Redelivered bool
+	Failures    int
+	Death       Death
 	// Buffered is how many more the client had ready.
 	Buffered int
 }
@@ -61,9 +63,15 @@ type Sighting struct {
 	number   int
 	// The broker dealt it between these times. A client can be slow to look at
 	// what it holds, but the broker cannot send before it has the credit.
-	earliest, seen time.Duration
-	marked         bool
-	acking, acked  bool
+	earliest, seen     time.Duration
+	marked             bool
+	acking, acked      bool
+	failures, buffered int
+
+	settled         bool         // in any way, as far as its application goes
+	tx              *Transaction // that has accepted it
+	failing         time.Duration
+	rejects, failed bool
 }
 
 // after reports whether s was certainly dealt later than other.
@@ -106,7 +114,13 @@ func (c *Consumer) See(d Delivery) *Sighting {
 		l.violate(Altered, m, "came from %q with %d bytes, %v and durable=%v; it was sent with %d bytes, %v and durable=%v",
 			d.Address, len(d.Body), d.Properties, d.Durable, len(m.Body), m.Properties, m.Durable)
 	}
-	s := &Sighting{copy: c.copyOf(m, d.ID), consumer: c, number: len(c.seen), earliest: c.opened, seen: l.Now(), marked: d.Redelivered}
+	if m.tx != nil {
+		m.tx.delivered(m)
+	}
+	s := &Sighting{
+		copy: c.copyOf(m, d.ID, d.Death), consumer: c, number: len(c.seen), earliest: c.opened, seen: l.Now(),
+		marked: d.Redelivered, failures: d.Failures, buffered: d.Buffered,
+	}
 	// The client takes a delivery a moment before its application looks at it: hence one more.
 	if credited := s.number - int(max(c.prefetch.messages, 1)) - 1; credited >= 0 {
 		s.earliest = c.seen[credited].seen
@@ -119,10 +133,12 @@ func (c *Consumer) See(d Delivery) *Sighting {
 	return s
 }
 
-func (c *Consumer) copyOf(m *Message, id uint64) *messageCopy {
+func (c *Consumer) copyOf(m *Message, id uint64, death Death) *messageCopy {
 	q := c.queue
+	dies := death.Reason != 0 && (!m.producer.sure || q.name == m.producer.redelivery.DeadLetterQueue)
+	m.dead = m.dead || dies
 	// Each of its queues may set a suspect aside or expire it, as a message with an id of its own.
-	deadLetter := (q.name == DeadLetters && m.suspect || c.ledger.takesExpired(q, m)) && !m.producer.reaches(q)
+	deadLetter := (dies || q.name == m.producer.redelivery.DeadLetterQueue && m.suspect || c.ledger.takesExpired(q, m)) && !m.producer.reaches(q)
 	switch {
 	case m.impossible:
 		c.ledger.violate(Invented, m, "was delivered after it was reported as not sent")
@@ -132,9 +148,14 @@ func (c *Consumer) copyOf(m *Message, id uint64) *messageCopy {
 	case m.confirmed < q.asked:
 		c.ledger.violate(Invented, m, "was delivered by %q, which did not exist when it was confirmed", q.name)
 	}
+	mayRepeat := c.ledger.mayRepeat(m)
 	for _, known := range m.copies {
-		if known.queue == q && (!deadLetter || known.id == id) {
-			if known.sightings != nil && known.id != id {
+		if known.queue == q && (known.id == id || !deadLetter && (!mayRepeat || known.sightings == nil)) {
+			switch {
+			case known.sightings == nil || known.id == id:
+			case m.producer.resends || m.Properties[DuplicateProperty] != nil:
+				c.ledger.violate(Duplicated, m, "is in %q twice, with the ids %d and %d", q.name, known.id, id)
+			default:
 				c.ledger.violate(Altered, m, "had the id %d, and now has %d", known.id, id)
 			}
 			known.id = id
@@ -143,6 +164,9 @@ func (c *Consumer) copyOf(m *Message, id uint64) *messageCopy {
 	}
 	fresh := m.copyIn(q)
 	fresh.id = id
+	if deadLetter && dies {
+		c.ledger.checkDeath(m, death)
+	}
 	if deadLetter {
 		c.ledger.setAside(fresh)
 	}
@@ -167,7 +191,7 @@ func (l *Ledger) setAside(letter *messageCopy) {
 		}
 	}
 	// One that expires and then crashes its new queue moves twice.
-	if departures > sources && (m.TTL == 0 || !m.suspect) {
+	if departures > sources && (m.TTL == 0 || !m.suspect && !m.dead) && !l.mayRepeat(m) {
 		l.violate(Invented, m, "was in %d queues, and has been set aside or acknowledged %d times", sources, departures)
 	}
 	// Only a durable one is sure to be there still: this delivery may date from before a restart.
@@ -182,12 +206,20 @@ func (c *Consumer) checkRepeat(s *Sighting) {
 	if s.earliest >= s.copy.purged {
 		c.ledger.violate(Returned, m, "was delivered by %q after its purge was confirmed", c.queue.name)
 	}
+	if s.earliest > s.copy.died {
+		c.ledger.violate(DeadLetter, m, "was delivered by %q after it had left as a dead letter", c.queue.name)
+	}
 	for _, other := range s.copy.sightings {
-		if other.acked && s.after(other) {
+		if other.tx != nil && s.after(other) {
+			other.tx.cameBack(other)
+		} else if other.acked && s.after(other) {
 			c.ledger.violate(Returned, m, "was delivered again by %q after its ack was confirmed", c.queue.name)
 		}
 		if !s.marked && (!other.marked || s.after(other)) {
 			c.ledger.violate(Unmarked, m, "was delivered again by %q, not marked redelivered", c.queue.name)
+		}
+		if s.after(other) {
+			c.ledger.checkRedelivery(other, s)
 		}
 	}
 }
@@ -195,7 +227,7 @@ func (c *Consumer) checkRepeat(s *Sighting) {
 func (c *Consumer) checkOrder(s *Sighting) {
 	m, q := s.copy.message, c.queue
 	// What disturbed the broker's last run is forgotten, though a slow client may still be reading its deliveries.
-	if !m.producer.reaches(q) || c.run != c.ledger.run || m.Delay > 0 {
+	if !m.producer.reaches(q) || c.run != c.ledger.run || m.Delay > 0 || m.repeated {
 		return
 	}
 	key := stream{m.producer, m.Durable, m.Priority, m.Properties[GroupProperty]}
@@ -204,7 +236,9 @@ func (c *Consumer) checkOrder(s *Sighting) {
 			c.ledger.violate(Reordered, m, "was delivered by %q after message %d, which the same producer sent no earlier", q.name, last.copy.message.ID)
 		}
 	}
-	check(c.last[key], max(q.returning, c.ledger.returning))
+	if !s.marked || !s.copy.displaced && m.producer.redelivery.Delay <= 0 {
+		check(c.last[key], max(q.returning, c.ledger.returning))
+	}
 	if c.last[key] = s; !s.marked {
 		check(c.lastUnmarked[key], q.releasing)
 		c.lastUnmarked[key] = s
@@ -230,7 +264,7 @@ func (c *Consumer) checkWindow(m *Message, buffered int) {
 
 // Acking notes an ack that may take effect from now on.
 func (s *Sighting) Acking() {
-	s.acking = true
+	s.acking, s.settled = true, true
 	s.consumer.ledger.excuse(s.copy)
 }
 
@@ -239,6 +273,9 @@ func (s *Sighting) AckFailed() { s.acking = false }
 
 // Acked notes the broker's promise never to deliver the message again.
 func (s *Sighting) Acked() {
+	if s.copy.died != never {
+		s.consumer.ledger.violate(DeadLetter, s.copy.message, "had an ack confirmed by %q, and is a dead letter too", s.copy.queue.name)
+	}
 	for _, other := range s.copy.sightings {
 		if other != s && (other.acked || other.after(s)) {
 			s.consumer.ledger.violate(Returned, s.copy.message, "had an ack confirmed by %q for a delivery that was not its last", s.copy.queue.name)
@@ -267,6 +304,7 @@ func (c *Consumer) Ended(closed bool) {
 		c.queue.consumers--
 	}
 	if closed {
+		c.queue.closed++
 		c.disturb(0, true)
 	} else {
 		c.disturb(noticePeriod, c.closing)

@@ -20,6 +20,12 @@ const (
 	Unmarked   = "repeat-not-marked"
 	Reordered  = "reordered"
 	RuleBroken = "rule-broken"
+	Duplicated = "duplicated"
+	Atomicity  = "not-atomic"
+	Outcome    = "wrong-outcome"
+	Recovery   = "xa-recovery"
+	DeadLetter = "dead-letter"
+	Miscounted = "wrong-redelivery"
 	Window     = "window-exceeded"
 	HardLimit  = "limit-exceeded"
 	Memory     = "memory-exceeded"
@@ -31,7 +37,7 @@ const (
 	Expected   = "expectation"
 )
 
-// DeadLetters is the queue where a message that crashes its own is set aside.
+// DeadLetters is the queue that takes them, unless a setting names another.
 const DeadLetters = "DLQ"
 
 // OverheadBytes is what the manual says a message costs beyond its size.
@@ -50,6 +56,8 @@ type Limit struct {
 	// LastValue turns last values on, and EveryValue off.
 	LastValue, EveryValue bool
 	ExpiryQueue           string
+	DuplicateWindow       int64
+	Redelivery
 }
 
 // Config is what a [Ledger] knows of its broker and its world.
@@ -73,6 +81,9 @@ type Ledger struct {
 
 	purges []*Purge              // of this run
 	values map[string][]*Message // by key, those that may be the last
+
+	branches          []*Transaction // whose prepare has been asked for
+	panics, deletions int
 
 	producers []*Producer
 	run       int // counts the broker's starts
@@ -101,6 +112,7 @@ type queue struct {
 
 	// It has had opened consumers, the last in the run consumedIn, and has consumers now.
 	opened, consumedIn, consumers int
+	closed                        int // of opened, in good order
 
 	filter         string // a subscription's
 	everExclusive  bool
@@ -185,12 +197,14 @@ func (l *Ledger) Sources() (sources []string) {
 			sources = append(sources, q.name)
 		}
 	}
-	if l.named[DeadLetters] == nil && slices.ContainsFunc(l.sent, func(m *Message) bool { return m.suspect }) {
+	if l.named[DeadLetters] == nil && slices.ContainsFunc(l.sent, func(m *Message) bool { return m.suspect || slices.ContainsFunc(m.copies, l.mayDie) }) {
 		sources = append(sources, DeadLetters)
 	}
 	for _, limit := range l.Limits {
-		if name := limit.ExpiryQueue; name != "" && name != "-" && l.named[name] == nil && !l.topics[name] {
-			sources = append(sources, name)
+		for _, name := range []string{limit.ExpiryQueue, limit.DeadLetterQueue} {
+			if name != "" && name != "-" && l.named[name] == nil && !l.topics[name] {
+				sources = append(sources, name)
+			}
 		}
 	}
 	return sources
@@ -208,6 +222,7 @@ func (l *Ledger) Calm() {
 
 // Panicked notes that an actor has failed, which may return any message to its place.
 func (l *Ledger) Panicked() {
+	l.panics++
 	for _, q := range l.queues {
 		q.releasing = max(q.releasing, l.Now()+noticePeriod)
 	}
@@ -245,11 +260,11 @@ func (l *Ledger) Up() {
 // Owed is how many deliveries of confirmed messages have yet to be acknowledged.
 func (l *Ledger) Owed() int { return l.owed }
 
-// OwedInPlace leaves out of [Ledger.Owed] what may first have to move to another queue.
+// OwedInPlace leaves out of [Ledger.Owed] what may first have to move to another queue, or waits for a transaction.
 func (l *Ledger) OwedInPlace() (count int) {
 	for _, m := range l.sent {
 		for _, c := range m.copies {
-			if c.owed && m.TTL == 0 {
+			if c.owed && m.TTL == 0 && !l.mayHaveLeft(c) {
 				count++
 			}
 		}
@@ -272,9 +287,11 @@ func (l *Ledger) IsPlain(name string) bool {
 func (l *Ledger) Finish() {
 	for _, m := range l.sent {
 		for _, c := range m.copies {
-			if c.owed && c.sightings == nil {
+			switch {
+			case !c.owed || l.blameTransaction(c):
+			case c.sightings == nil:
 				l.violate(Lost, m, "was confirmed, and %q never delivered it", c.queue.name)
-			} else if c.owed {
+			default:
 				l.violate(Lost, m, "was confirmed and never acknowledged, and %q no longer delivers it", c.queue.name)
 			}
 		}

@@ -5,7 +5,7 @@ package check
 
 func (l *Ledger) hold(c *messageCopy) {
 	m, q := c.message, c.queue
-	if m.suspect || m.TTL > 0 || !q.durable {
+	if m.suspect || m.TTL > 0 || !q.durable || c.displaced {
 		return // It can leave without a client knowing.
 	}
 	held := q.held[m.producer.address]
@@ -16,8 +16,23 @@ func (l *Ledger) hold(c *messageCopy) {
 	c.held = true
 	held.messages++
 	held.bytes += int64(len(m.Body))
-	if messages, bytes := l.LimitOf(m.producer.address); messages > 0 && held.messages > messages || bytes > 0 && held.bytes > bytes {
+	messages, bytes := l.LimitOf(m.producer.address)
+	exceeded := func() bool { return messages > 0 && held.messages > messages || bytes > 0 && held.bytes > bytes }
+	if exceeded() {
+		l.unholdDying()
+	}
+	if exceeded() {
 		l.violate(HardLimit, m, "makes %q hold at least %d messages and %d bytes, with limits of %d and %d", q.name, held.messages, held.bytes, messages, bytes)
+	}
+}
+
+func (l *Ledger) unholdDying() {
+	for _, m := range l.sent {
+		for _, c := range m.copies {
+			if c.held && l.mayDie(c) {
+				l.unhold(c)
+			}
+		}
 	}
 }
 

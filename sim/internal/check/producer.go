@@ -29,6 +29,10 @@ type Message struct {
 	confirmed  time.Duration
 	impossible bool // it was refused, or never sent
 	suspect    bool // it may be set aside
+	dead       bool // it has been seen as a dead letter
+	repeated   bool // its application has sent it again
+	run        int  // the broker's, when it was offered
+	tx         *Transaction
 	copies     []*messageCopy
 }
 
@@ -55,6 +59,9 @@ type messageCopy struct {
 	due, owed, held bool
 	sightings       []*Sighting
 	purged          time.Duration // when the broker said that it was, or never
+	died            time.Duration // when its dead letter was seen, or never
+	// A consumer has rejected it; has failed it, or accepted it in a transaction.
+	rejected, displaced bool
 }
 
 // A Producer is one link, from its opening to its end.
@@ -67,6 +74,9 @@ type Producer struct {
 	pieceBytes  int64 // of its broker
 	paced       bool
 	stale       bool // its broker has stopped
+	resends     bool
+	redelivery  Redelivery
+	sure        bool // of redelivery
 
 	waiting []*Message // offered and not answered, in order
 	sent    amount     // of those
@@ -82,9 +92,13 @@ func (l *Ledger) Producing(destination string, windowMessages int, windowBytes i
 	if p.address, p.only = l.resolve(destination); p.only != nil {
 		p.only.links++
 	}
+	p.redelivery, p.sure = l.redeliveryOf(p.address)
 	l.producers = append(l.producers, p)
 	return p
 }
+
+// Resends notes that the link outlasts its connection, and then sends again what was not confirmed.
+func (p *Producer) Resends() { p.resends = true }
 
 // Opened notes that the destination exists.
 func (p *Producer) Opened() {
@@ -96,10 +110,14 @@ func (p *Producer) Opened() {
 // Refused notes that the destination is of a bad name or kind.
 func (p *Producer) Refused() { p.ledger.refused(p.only) }
 
-// Offer notes a message that is about to be handed to the client.
+// Offer notes a message that is about to be handed to the client. One with a duplicate key may be offered again.
 func (p *Producer) Offer(m *Message) {
 	l := p.ledger
-	m.producer, m.offered, m.confirmed = p, l.Now(), never
+	if m.producer != nil {
+		m.repeated, m.sent, m.impossible, p.waiting = true, false, false, append(p.waiting, m)
+		return
+	}
+	m.producer, m.offered, m.confirmed, m.run = p, l.Now(), never, l.run
 	l.messages[m.ID], l.sent, p.waiting = m, append(l.sent, m), append(p.waiting, m)
 	contested := l.noteValue(m)
 	for _, q := range l.queues {
@@ -120,7 +138,7 @@ func (p *Producer) reaches(q *queue) bool {
 }
 
 func (m *Message) copyIn(q *queue) *messageCopy {
-	c := &messageCopy{message: m, queue: q, purged: never}
+	c := &messageCopy{message: m, queue: q, purged: never, died: never}
 	if m.copies = append(m.copies, c); !q.durable {
 		q.copies = append(q.copies, c)
 	}
@@ -141,8 +159,7 @@ func (p *Producer) Sent(m *Message) {
 // Failed notes that m has had an error. If certain, it cannot have reached a queue.
 func (p *Producer) Failed(m *Message, certain bool) {
 	p.answer(m)
-	m.impossible = certain
-	if certain && slices.ContainsFunc(m.copies, func(c *messageCopy) bool { return c.sightings != nil }) {
+	if m.impossible = certain && !m.repeated; m.impossible && m.seen() {
 		p.ledger.violate(Invented, m, "was delivered, and then reported as not sent")
 	}
 }
@@ -150,7 +167,9 @@ func (p *Producer) Failed(m *Message, certain bool) {
 // Confirmed notes the broker's promise to deliver m.
 func (p *Producer) Confirmed(m *Message) {
 	l := p.ledger
-	p.answer(m)
+	if p.answer(m); m.confirmed != never {
+		return
+	}
 	m.confirmed = l.Now()
 	for _, c := range m.copies {
 		if c.due {

@@ -25,6 +25,7 @@ func (l *Ledger) Purging(name string, deletes bool) *Purge {
 	p.thorough = q.consumers == 0 && (q.consumedIn != l.run || max(q.returning, l.returning) < p.given)
 	if l.purges = append(l.purges, p); deletes {
 		q.exists = never
+		l.deletions++
 	}
 	for _, m := range l.sent {
 		p.excuse(m)
@@ -36,8 +37,10 @@ func (p *Purge) excuse(m *Message) {
 	l, q := p.ledger, p.queue
 	moves := q.name == DeadLetters || l.takesExpired(q, m)
 	for _, c := range m.copies {
-		if c.queue == q || moves && (m.suspect || m.TTL > 0) {
-			l.excuse(c)
+		if c.queue == q || moves && (m.suspect || m.TTL > 0) || q.name == m.producer.redelivery.DeadLetterQueue && l.mayDie(c) {
+			if l.excuse(c); m.tx != nil { // It may have been all that could show a commit.
+				m.tx.excuseAcks()
+			}
 		}
 	}
 }
@@ -49,7 +52,7 @@ func (p *Purge) Done() {
 	}
 	for _, m := range p.ledger.sent {
 		for _, c := range m.copies {
-			if c.queue == p.queue && m.confirmed < p.given && !m.suspect {
+			if c.queue == p.queue && m.confirmed < p.given && !m.suspect && !c.displaced {
 				c.purged = min(c.purged, p.ledger.Now())
 			}
 		}

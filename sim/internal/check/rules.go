@@ -8,9 +8,10 @@ import (
 
 // The properties that the rules look at.
 const (
-	ColourProperty = "colour"
-	GroupProperty  = "JMSXGroupID"
-	KeyProperty    = "_AMQ_LVQ_NAME"
+	ColourProperty    = "colour"
+	GroupProperty     = "JMSXGroupID"
+	KeyProperty       = "_AMQ_LVQ_NAME"
+	DuplicateProperty = "_AMQ_DUPL_ID"
 )
 
 // Rules are a message's own.
@@ -55,7 +56,7 @@ func (l *Ledger) ClockJumped() { l.jumped = true }
 // LongestDelay is that of any message so far.
 func (l *Ledger) LongestDelay() (longest time.Duration) {
 	for _, m := range l.sent {
-		longest = max(longest, m.Delay)
+		longest = max(longest, m.Delay, 2*m.producer.redelivery.longestDelay())
 	}
 	return longest
 }
@@ -94,7 +95,7 @@ func (c *Consumer) checkRules(s *Sighting, got Rules) {
 		l.violate(RuleBroken, m, "was delivered by %q to a consumer with the filter %s", q.name, c.filter)
 	}
 	if !m.producer.reaches(q) {
-		if !l.jumped && !m.suspect && s.seen+clockGrain < m.offered+m.TTL {
+		if !l.jumped && !m.suspect && !m.dead && s.seen+clockGrain < m.offered+m.TTL {
 			l.violate(RuleBroken, m, "has expired within %v, with %v to live", s.seen-m.offered, m.TTL)
 		}
 		return

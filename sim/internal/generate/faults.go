@@ -2,6 +2,7 @@ package generate
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -16,7 +17,7 @@ var (
 	powerLoss  = fault{write: func(w *writer) { w.outage("power-loss") }}
 	midWrite   = fault{write: (*writer).outageMidWrite}
 	churn      = fault{write: (*writer).churn}
-	killClient = fault{write: func(w *writer) { w.line("kill %s down=%s", pick(w, w.clients...), w.duration(50*time.Millisecond)) }}
+	killClient = fault{write: func(w *writer) { w.line("kill %s down=%s", w.client(), w.duration(50*time.Millisecond)) }}
 
 	processFaults = []fault{
 		crash, powerLoss, midWrite,
@@ -134,8 +135,10 @@ func (w *writer) queue() string {
 }
 
 func (w *writer) machine() string {
-	return pick(w, pick(w, w.clients...), pick(w, w.clients...), "broker")
+	return pick(w, w.client(), w.client(), "broker")
 }
+
+func (w *writer) client() string { return pick(w, slices.Concat(w.clients, w.loners)...) }
 
 // outwait sometimes lets the heartbeats time out.
 func (w *writer) outwait() {

@@ -47,7 +47,11 @@ func (p *play) addBroker(name string, setup brokerSetup) {
 		config.Limits = append(config.Limits, check.Limit{
 			Match: s.Match, Messages: s.MaxMessages, Bytes: s.MaxSize,
 			Drops: strings.HasPrefix(s.WhenFull, "drop"), LastValue: s.LastValue != nil && *s.LastValue,
-			EveryValue: s.LastValue != nil && !*s.LastValue, ExpiryQueue: s.ExpiryAddress,
+			EveryValue: s.LastValue != nil && !*s.LastValue, ExpiryQueue: s.ExpiryAddress, DuplicateWindow: s.DuplicateWindow,
+			Redelivery: check.Redelivery{
+				MaxDeliveries: s.MaxDeliveries, DeadLetterQueue: s.DeadLetterAddress,
+				Delay: s.RedeliveryDelay, MaxDelay: s.MaxRedeliveryDelay, Multiplier: s.RedeliveryMultiplier, Jitter: s.RedeliveryJitter,
+			},
 		})
 	}
 	b.ledger = check.NewLedger(config)

@@ -23,6 +23,8 @@ type client struct {
 	roles   []role
 	// scripted clients do only what a step asks, and dial only then.
 	scripted bool
+	// reconnects leaves it to the Go client to dial again, and to resend.
+	reconnects bool
 
 	conn    *clientcore.Conn
 	ready   clientcore.Call
@@ -31,7 +33,7 @@ type client struct {
 	due     bool // a step is scheduled
 }
 
-// A role is a producer or a consumer.
+// A role is a producer, a consumer or a worker.
 type role interface {
 	// step does all that can be done now, on a connection that is ready.
 	step()
@@ -115,11 +117,17 @@ func (c *client) dial() {
 	if c.resting || !c.busy() {
 		return
 	}
-	conn := clientcore.New(clientcore.Config{Clock: c.process})
+	var conn *clientcore.Conn
+	config := clientcore.Config{Clock: c.process}
+	dial := func(address string) {
+		c.process.Dial(address, func(stream supervision.Stream) supervision.Handler { return watched{conn.Accept(stream), c.poke} })
+	}
+	if c.reconnects {
+		config.Reconnect = &clientcore.Reconnect{Addresses: []string{c.broker.name}, Dial: dial, Random: c.world.Rand, First: retryDelay / 4, Longest: 4 * retryDelay}
+	}
+	conn = clientcore.New(config)
 	c.conn, c.ready = conn, clientcore.Call{Notify: c.poke}
-	c.process.Dial(c.broker.name, func(stream supervision.Stream) supervision.Handler {
-		return watched{conn.Accept(stream), c.poke}
-	})
+	dial(c.broker.name)
 	conn.Ready(&c.ready)
 }
 

@@ -36,12 +36,14 @@ func (s step) perform(p *play) {
 
 // cast is what the steps so far have introduced.
 type cast struct {
-	brokers, clients, producers, consumers []string
+	brokers, clients, producers, consumers, workers []string
 	// scripted are the clients that steps speak for.
 	scripted []string
-	brokerOf map[string]int // by client
-	uses     map[brokerName]firstUse
-	faulty   bool // one of them was a fault
+	// reconnecting are those whose connection outlasts its streams.
+	reconnecting []string
+	brokerOf     map[string]int // by client
+	uses         map[brokerName]firstUse
+	faulty       bool // one of them was a fault
 
 	// What the steps so far add up to.
 	sentBytes int64

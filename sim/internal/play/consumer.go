@@ -3,7 +3,6 @@ package play
 import (
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/troupemq/troupe/sim/internal/check"
@@ -22,6 +21,9 @@ type habit struct {
 	patience    time.Duration // after which a receive is cancelled; 0 is for ever
 	// stay is how many it takes before it closes its link and opens another; 0 is for ever.
 	stay int
+	// So many are failed, and rejected.
+	failPercent, rejectPercent int
+	fragile                    bool // a lethal message kills its process
 }
 
 // A consumer receives, works and acknowledges, and subscribes again when its link is lost.
@@ -65,6 +67,7 @@ type delivery struct {
 type ack struct {
 	call   *clientcore.Call
 	covers []delivery
+	fails  bool // it is a Fail or a Reject
 }
 
 func (c *consumer) busy() bool {
@@ -159,19 +162,15 @@ func (c *consumer) see() {
 	if c.taking = nil; err != nil {
 		return
 	}
-	id, _ := d.Properties[idProperty].(int64)
-	c.note(c.name, id, "receives from %s (tag %d, redelivered=%v)", c.source, d.Tag, d.Failures > 0)
-	sighting := c.account.See(check.Delivery{
-		Message: id, ID: d.ID, Address: strings.TrimPrefix(d.Destination, "topic://"), Body: d.Body, Properties: d.Properties,
-		Durable: !d.Transient, Redelivered: d.Failures > 0, Buffered: c.link.Buffered(),
-		Rules: check.Rules{Priority: d.Priority.Level(), TTL: d.TTL, Delay: d.Delay},
-	})
+	seen := incoming(&d, c.link.Buffered())
+	c.note(c.name, seen.Message, "receives from %s (tag %d, count %d)", c.source, d.Tag, d.Failures)
+	sighting := c.account.See(seen)
 	c.received, c.taken, c.latest = c.received+1, c.taken+1, d
 	if c.wanted > 0 {
 		c.wanted--
 	}
 	if sighting != nil {
-		c.working = &delivery{d.Tag, id, sighting}
+		c.working = &delivery{d.Tag, seen.Message, sighting}
 	}
 	if c.work > 0 {
 		c.sleep(&c.sleeping, c.work)
@@ -180,6 +179,17 @@ func (c *consumer) see() {
 
 func (c *consumer) handle(d delivery) {
 	switch {
+	case c.fragile && c.latest.Properties[lethalProperty] == true:
+		c.note(c.name, d.message, "dies of it")
+		c.sleeping = true
+		c.process.Later(0, func() {
+			c.fault("client-crash", c.machine.Name)
+			c.kill(time.Millisecond)
+		})
+	case c.failPercent > 0 && c.world.Rand.IntN(100) < c.failPercent:
+		c.link.Fail(d.tag, c.beginFailure(d, false))
+	case c.rejectPercent > 0 && c.world.Rand.IntN(100) < c.rejectPercent:
+		c.link.Reject(d.tag, c.beginFailure(d, true))
 	case c.config.AutoAckBatch > 0:
 		d.sighting.Acking()
 		c.note(c.name, d.message, "is done with it")
@@ -209,7 +219,14 @@ func (c *consumer) beginAck(covers []delivery) *clientcore.Call {
 		d.sighting.Acking()
 		c.note(c.name, d.message, "acknowledges")
 	}
-	c.acks = append(c.acks, ack{c.newCall(), covers})
+	c.acks = append(c.acks, ack{call: c.newCall(), covers: covers})
+	return c.acks[len(c.acks)-1].call
+}
+
+func (c *consumer) beginFailure(d delivery, rejects bool) *clientcore.Call {
+	d.sighting.Failing(rejects)
+	c.note(c.name, d.message, "fails it (reject=%v)", rejects)
+	c.acks = append(c.acks, ack{c.newCall(), []delivery{d}, true})
 	return c.acks[len(c.acks)-1].call
 }
 
@@ -217,11 +234,16 @@ func (c *consumer) collectAcks() {
 	for ; len(c.acks) > 0 && c.acks[0].call.Done(); c.acks = c.acks[1:] {
 		err := c.acks[0].call.Err
 		for _, d := range c.acks[0].covers {
-			if err != nil {
+			switch {
+			case err != nil:
 				c.err = err
 				c.note(c.name, d.message, "is told of its ack: %v", err)
 				d.sighting.AckFailed()
-			} else if !c.config.UnconfirmedAcks {
+			case c.config.UnconfirmedAcks:
+			case c.acks[0].fails:
+				c.note(c.name, d.message, "is told: failure confirmed")
+				d.sighting.Failed()
+			default:
 				c.note(c.name, d.message, "is told: ack confirmed")
 				d.sighting.Acked()
 			}

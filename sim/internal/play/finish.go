@@ -82,6 +82,7 @@ func (b *broker) drain() {
 		b.report(check.Stuck, 0, b.name+" does not start once the faults are over: "+outcome)
 		return
 	}
+	b.ownWorkers(func(w *worker) { w.mustRecover = w.xa })
 	drainer, draining := b.helper("drain"), map[string]bool{}
 	sweep := func() {
 		for _, source := range b.ledger.Sources() {
@@ -103,7 +104,7 @@ func (b *broker) drain() {
 				}
 			}
 		})
-		return found
+		return found || b.working()
 	}
 	if b.disk.FullWithReserve() {
 		b.drainFullDisk(sweep)
@@ -123,7 +124,7 @@ func (b *broker) drain() {
 		return
 	}
 	if b.ledger.Finish(); sending() {
-		b.report(check.Stuck, 0, "a producer still waits, although the faults are over and every queue has a consumer")
+		b.report(check.Stuck, 0, "a producer or a worker still waits, although the faults are over and every queue has a consumer")
 	}
 	b.dismiss()
 }

@@ -1,12 +1,17 @@
 package play
 
 import (
+	"bytes"
 	"encoding/binary"
+	"fmt"
+	"maps"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/sim/internal/check"
+	"github.com/troupemq/troupe/wire/clientcore"
 	"github.com/troupemq/troupe/wire/native"
 )
 
@@ -14,6 +19,9 @@ import (
 const (
 	idProperty     = "sim"
 	poisonProperty = "poison"
+	// lethalProperty kills a fragile consumer, and amountProperty is money.
+	lethalProperty = "lethal"
+	amountProperty = "amount"
 )
 
 func (p *play) newMessage(body []byte, durable, poison bool) *check.Message {
@@ -25,6 +33,32 @@ func (p *play) newMessage(body []byte, durable, poison bool) *check.Message {
 	}
 	return m
 }
+
+func giveKey(m *check.Message) { m.Properties[check.DuplicateProperty] = fmt.Sprint("key", m.ID) }
+
+// outgoing is m for the client, which shares no memory with the checkers.
+func outgoing(m *check.Message) clientcore.Message {
+	return clientcore.Message{
+		Body: bytes.Clone(m.Body), Properties: maps.Clone(m.Properties), Transient: !m.Durable,
+		Priority: clientcore.PriorityOf(m.Priority), TTL: m.TTL, Delay: m.Delay,
+	}
+}
+
+// incoming is d for the checkers.
+func incoming(d *clientcore.Delivery, buffered int) check.Delivery {
+	id, _ := d.Properties[idProperty].(int64)
+	seen := check.Delivery{
+		Message: id, ID: d.ID, Address: strings.TrimPrefix(d.Destination, "topic://"), Body: d.Body, Properties: d.Properties,
+		Durable: !d.Transient, Redelivered: d.Failures > 0, Failures: int(d.Failures), Buffered: buffered,
+		Rules: check.Rules{Priority: d.Priority.Level(), TTL: d.TTL, Delay: d.Delay},
+	}
+	if dead := d.DeadLetter; dead != nil {
+		seen.Death = check.Death{Reason: reasons[actors.Reason(dead.Reason)], Queue: dead.Queue, Failures: int(dead.Failures)}
+	}
+	return seen
+}
+
+var reasons = map[actors.Reason]check.Reason{actors.ReasonFailed: check.Spent, actors.ReasonPoison: check.Spent, actors.ReasonRejected: check.Rejected}
 
 // A span is a range of sizes, both ends included.
 type span struct{ least, most int64 }

@@ -82,11 +82,13 @@ type play struct {
 	clientOrder []*client
 	producers   map[string]*producer
 	consumers   map[string]*consumer
+	workers     map[string]*worker
 
 	messages  int64
 	poisoned  bool // some message is
 	disturbed bool // there has been a fault
 	troubled  bool // one lasts until heal
+	auditing  bool
 	finishing bool
 }
 

@@ -1,9 +1,7 @@
 package play
 
 import (
-	"bytes"
 	"cmp"
-	"maps"
 	"time"
 
 	"github.com/troupemq/troupe/sim/internal/check"
@@ -11,14 +9,19 @@ import (
 	"github.com/troupemq/troupe/wire/clientcore"
 )
 
-// A producer sends what its supply gives it. It never sends a message twice:
-// one whose answer is lost stays in doubt.
+// A producer sends what its supply gives it. Unless it is keyed, it never sends
+// a message twice: one whose answer is lost stays in doubt.
 type producer struct {
 	*client
 	name        string
 	destination string
 	config      clientcore.ProducerConfig
 	pause       time.Duration // between messages
+
+	// A keyed one sends again what has had no answer, and repeatPercent of what was confirmed.
+	keyed         bool
+	repeatPercent int
+	again         supervision.FIFO[*check.Message]
 
 	left   int // messages yet to be made
 	supply func() *check.Message
@@ -46,8 +49,10 @@ type sent struct {
 }
 
 func (p *producer) busy() bool {
-	return p.left > 0 || p.offered != nil || p.unsure.Len() > 0 || p.leaving && p.link != nil
+	return p.hasMore() || p.offered != nil || p.unsure.Len() > 0 || p.leaving && p.link != nil
 }
+
+func (p *producer) hasMore() bool { return p.left > 0 || p.again.Len() > 0 }
 
 func (p *producer) step() {
 	if p.link == nil && !p.open() || !p.opening.Done() {
@@ -56,7 +61,7 @@ func (p *producer) step() {
 	if p.opening.Err == nil {
 		p.account.Opened()
 	}
-	for p.collect(); p.link.Err() == nil && p.offered == nil && p.left > 0 && !p.sleeping; p.collect() {
+	for p.collect(); p.link.Err() == nil && p.offered == nil && p.hasMore() && !p.sleeping; p.collect() {
 		p.offer()
 	}
 	switch err := p.link.Err(); {
@@ -66,7 +71,7 @@ func (p *producer) step() {
 	case err != nil:
 		p.judge(err)
 		p.abandon(err)
-		if p.left > 0 {
+		if p.hasMore() {
 			p.sleep(&p.sleeping, retryDelay)
 		}
 	case p.leaving && p.offered == nil && p.unsure.Len() == 0:
@@ -76,25 +81,30 @@ func (p *producer) step() {
 }
 
 func (p *producer) open() bool {
-	if p.left == 0 || p.sleeping || p.conn.Err() != nil {
+	if !p.hasMore() || p.sleeping || p.conn.Err() != nil {
 		return false
 	}
 	p.opening = p.newCall()
-	p.account = p.broker.ledger.Producing(p.destination, cmp.Or(p.config.WindowMessages, 1000), p.config.WindowBytes, p.config.MaxRate > 0)
+	p.account = p.broker.ledger.Producing(p.destination, cmp.Or(p.config.WindowMessages, 1000), p.config.WindowBytes, p.config.MaxRate > 0 || p.keyed)
+	if p.reconnects {
+		p.account.Resends()
+	}
 	p.link = p.conn.OpenProducer(p.destination, p.config, p.opening)
 	return true
 }
 
 func (p *producer) offer() {
-	m := p.supply()
-	p.left--
+	var m *check.Message
+	if p.again.Len() > 0 {
+		m = p.again.Pop()
+	} else {
+		m = p.supply()
+		p.left--
+	}
 	p.offered, p.offering = m, p.newCall()
 	p.account.Offer(m)
 	p.note(p.name, m.ID, "sends to %s (%d bytes, durable=%v)", p.destination, len(m.Body), m.Durable)
-	p.link.SendAsync(clientcore.Message{
-		Body: bytes.Clone(m.Body), Properties: maps.Clone(m.Properties), Transient: !m.Durable,
-		Priority: clientcore.PriorityOf(m.Priority), TTL: m.TTL, Delay: m.Delay,
-	}, p.offering)
+	p.link.SendAsync(outgoing(m), p.offering)
 	if p.pause > 0 && !p.finishing {
 		p.sleep(&p.sleeping, p.pause)
 	}
@@ -130,12 +140,17 @@ func (p *producer) collect() {
 func (p *producer) answered(m *check.Message, err error, unsent bool) {
 	switch {
 	case err == nil:
-		p.confirmed++
 		p.note(p.name, m.ID, "is told: confirmed")
-		p.account.Confirmed(m)
+		if p.account.Confirmed(m); p.keyed && !p.finishing && p.world.Rand.IntN(100) < p.repeatPercent {
+			p.again.Push(m)
+		} else {
+			p.confirmed++
+		}
 		return
 	case turnedDown(err):
 		p.refused++
+	case p.keyed:
+		p.again.Push(m)
 	default:
 		p.failed++
 	}
@@ -152,7 +167,7 @@ func (p *producer) abandon(cause error) {
 	}
 	switch {
 	case refusal(cause):
-		p.refused, p.left = p.refused+p.left, 0
+		p.refused, p.left, p.again = p.refused+p.left, 0, supervision.FIFO[*check.Message]{}
 	case p.scripted:
 		p.failed, p.left = p.failed+p.left, 0
 	}

@@ -18,19 +18,22 @@ var Words = []Word{
 	{"client", "client NAME [at=BROKER]", nil, compileClient},
 	{"advance", "advance TIME", nil, compileAdvance},
 
-	{"send", `send DEST ["BODY"] [transient] [poison] [nowait] [size=SIZE] [count=N] [priority=N] [ttl=TIME] [delay=TIME] [colour=TEXT] [group=TEXT] [key=TEXT] [as=CLIENT]`, []string{"confirmed", "blocked", "refused", "failed"}, compileSend},
+	{"send", `send DEST ["BODY"] [transient] [poison] [lethal] [nowait] [size=SIZE] [count=N] [amount=N] [priority=N] [ttl=TIME] [delay=TIME] [colour=TEXT] [group=TEXT] [key=TEXT] [as=CLIENT]`, []string{"confirmed", "blocked", "refused", "failed"}, compileSend},
 	{"subscribe", "subscribe SOURCE [prefetch=N] [unconfirmed] [filter=TEXT] [exclusive] [priority=N] [as=CLIENT]", []string{"subscribed", "refused", "failed"}, compileSubscribe},
 	{"receive", "receive SOURCE [noack] [as=CLIENT]", []string{anyBody, "nothing", "failed"}, compileReceive},
 	{"ack", "ack SOURCE [as=CLIENT]", []string{"confirmed", "blocked", "failed"}, compileAck},
 	{"browse", "browse SOURCE [filter=TEXT] [as=CLIENT]", []string{anyNumber}, compileBrowse},
 	{"unsubscribe", "unsubscribe SOURCE [as=CLIENT]", []string{"closed", "blocked", "failed"}, compileUnsubscribe},
 
-	{"producer", "producer NAME DEST [count=N] [size=SIZE[..SIZE]] [window=N] [window-bytes=SIZE] [rate=N] [pause=TIME] [transient=PERCENT] [poison=N] [rules=LIST] [keys=N] [on=CLIENT] [at=BROKER]", nil, compileProducer},
-	{"consumer", "consumer NAME SOURCE [prefetch=N] [prefetch-bytes=SIZE] [rate=N] [ack=individual|cumulative|auto] [batch=N] [unconfirmed] [keep=PERCENT] [work=TIME] [patience=TIME] [stay=N] [filter=TEXT] [exclusive] [priority=N] [on=CLIENT] [at=BROKER]", nil, compileConsumer},
-	{"count", "count PRODUCER|CONSUMER", []string{anyNumber}, compileCount},
+	{"producer", "producer NAME DEST [count=N] [size=SIZE[..SIZE]] [window=N] [window-bytes=SIZE] [rate=N] [pause=TIME] [transient=PERCENT] [poison=N] [lethal=N] [rules=LIST] [keys=N] [reconnect] [keyed] [repeat=PERCENT] [on=CLIENT] [at=BROKER]", nil, compileProducer},
+	{"consumer", "consumer NAME SOURCE [prefetch=N] [prefetch-bytes=SIZE] [rate=N] [ack=individual|cumulative|auto] [batch=N] [unconfirmed] [keep=PERCENT] [fail=PERCENT] [reject=PERCENT] [fragile] [work=TIME] [patience=TIME] [stay=N] [filter=TEXT] [exclusive] [priority=N] [on=CLIENT] [at=BROKER]", nil, compileConsumer},
+	{"worker", "worker NAME [from=SOURCE] [to=LIST] [count=N] [take=N] [give=N] [size=SIZE[..SIZE]] [transient=PERCENT] [prefetch=N] [rollback=PERCENT] [work=TIME] [timeout=TIME] [keyed] [xa] [doubt=TIME] [on=CLIENT] [at=BROKER]", nil, compileWorker},
+	{"count", "count PRODUCER|CONSUMER|WORKER", []string{anyNumber}, compileCount},
 
 	{"purge", "purge QUEUE [at=BROKER]", []string{anyNumber}, compilePurge},
 	{"delete", "delete QUEUE [at=BROKER]", []string{"deleted", "refused", "failed"}, compileDelete},
+	{"decide", "decide commit|rollback [at=BROKER]", []string{"decided", "nothing", "failed"}, compileDecide},
+	{"audit", "audit LIST [as=CLIENT]", []string{anyNumber}, compileAudit},
 	{"disk-use", "disk-use [at=BROKER]", []string{anyNumber}, compileDiskUse},
 
 	{"crash", "crash [at=BROKER]", nil, compileDown(false)},
@@ -38,7 +41,7 @@ var Words = []Word{
 	{"stop", "stop [at=BROKER]", nil, compileStop},
 	{"restart", "restart [crash-after=N] [memory=SIZE] [at=BROKER]", []string{"ready", "damaged", "crashed", "failed"}, compileRestart},
 	{"status", "status [at=BROKER]", []string{"running", "down"}, compileStatus},
-	{"panic", "panic session|consumer|queue|address|directory|budget|journal [NAME] [after=N] [times=N] [at=BROKER]", nil, compilePanic},
+	{"panic", "panic session|consumer|queue|address|directory|coordinator|budget|journal [NAME] [after=N] [times=N] [at=BROKER]", nil, compilePanic},
 	{"clock-jump", "clock-jump [-]TIME [MACHINE]", nil, compileClockJump},
 
 	{"bit-rot", `bit-rot ["TEXT"] [at=BROKER]`, []string{"flipped", "nothing"}, compileBitRot},

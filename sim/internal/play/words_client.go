@@ -54,7 +54,8 @@ func (c *client) consumerFor(source string) *consumer {
 }
 
 func compileSend(a *arguments) action {
-	transient, poison, nowait := a.flag("transient"), a.flag("poison"), a.flag("nowait")
+	transient, poison, lethal, nowait := a.flag("transient"), a.flag("poison"), a.flag("lethal"), a.flag("nowait")
+	amount := a.count("amount", 0)
 	destination, text := a.destination("a destination"), a.quoted("a body")
 	size, count, giveRules, speaker := a.bytes("size", 0), a.count("count", 1), a.rules(), a.speaker()
 	if a.sends(count, max(size, int64(len(text)))); count == 0 {
@@ -66,7 +67,12 @@ func compileSend(a *arguments) action {
 			r.script.Push(func() *check.Message {
 				body := append([]byte(text), p.randomBody(max(0, int(size)-len(text)))...)
 				m := p.newMessage(body, !transient, poison)
-				giveRules(m)
+				if giveRules(m); lethal {
+					m.Properties[lethalProperty] = true
+				}
+				if amount > 0 {
+					m.Properties[amountProperty] = int64(amount)
+				}
 				return m
 			})
 		}

@@ -60,7 +60,7 @@ func compileStatus(a *arguments) action {
 }
 
 func compilePanic(a *arguments) action {
-	kinds := []string{"session", "consumer", "queue", "address", "directory", "budget", "journal"}
+	kinds := []string{"session", "consumer", "queue", "address", "directory", "coordinator", "budget", "journal"}
 	t := trap{kind: a.oneOf("kind of actor", a.required("a kind of actor"), kinds), name: a.optional("")}
 	t.skip, t.times = a.count("after", 0), max(1, a.count("times", 1))
 	return a.onBroker(func(b *broker) string {

@@ -26,8 +26,9 @@ type firstUse struct {
 }
 
 // destination returns the next argument. Whether it is valid is left to the broker.
-func (a *arguments) destination(what string) string {
-	text := a.required(what)
+func (a *arguments) destination(what string) string { return a.claim(a.required(what)) }
+
+func (a *arguments) claim(text string) string {
 	name, isTopic := strings.CutPrefix(strings.TrimPrefix(text, "queue://"), "topic://")
 	address, queue, qualified := strings.Cut(name, "::")
 	switch {

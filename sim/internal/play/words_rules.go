@@ -76,19 +76,22 @@ func (a *arguments) wishes(settings *clientcore.SubscriptionConfig) {
 func compileBrowse(a *arguments) action {
 	source, filter, speaker := a.required("a source"), a.text("filter", ""), a.speaker()
 	return func(p *play) string {
-		c := speaker(p)
-		b := &browser{client: c, source: source, filter: filter}
-		c.roles = append(c.roles, b)
-		p.await(func() bool { return b.done })
-		c.roles = slices.DeleteFunc(c.roles, func(r role) bool { return r == b })
-		if !b.done && b.link != nil {
-			b.link.Close(nil)
+		if b := speaker(p).browse(source, filter); b.ended {
+			return strconv.Itoa(b.count)
 		}
-		if !b.ended {
-			return "failed"
-		}
-		return strconv.Itoa(b.count)
+		return "failed"
 	}
+}
+
+func (c *client) browse(source, filter string) *browser {
+	b := &browser{client: c, source: source, filter: filter}
+	c.roles = append(c.roles, b)
+	c.await(func() bool { return b.done })
+	c.roles = slices.DeleteFunc(c.roles, func(r role) bool { return r == b })
+	if !b.done && b.link != nil {
+		b.link.Close(nil)
+	}
+	return b
 }
 
 // A browser counts what a queue shows it. It changes nothing, so the ledger does not hear of it.
@@ -98,6 +101,7 @@ type browser struct {
 	link           *clientcore.Subscription
 	taking         *clientcore.Call
 	count          int
+	money          int64
 	done, ended    bool
 }
 
@@ -114,7 +118,8 @@ func (b *browser) step() {
 		b.link.Take(b.taking)
 	}
 	for ; b.taking.Done() && b.taking.Err == nil; b.link.Take(b.taking) {
-		b.count++
+		amount, _ := b.taking.Delivery.Properties[amountProperty].(int64)
+		b.count, b.money = b.count+1, b.money+amount
 	}
 	if b.done = b.taking.Done(); b.done {
 		if b.ended = errors.Is(b.taking.Err, clientcore.ErrBrowseEnded); !b.ended {

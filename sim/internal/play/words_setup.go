@@ -109,7 +109,7 @@ func (a *arguments) host(roles *[]string, name string) func(*play) *client {
 	}
 	var running []string
 	for _, client := range a.clients {
-		if !slices.Contains(a.scripted, client) {
+		if !slices.Contains(a.scripted, client) && !slices.Contains(a.reconnecting, client) {
 			running = append(running, client)
 		}
 	}
@@ -118,20 +118,36 @@ func (a *arguments) host(roles *[]string, name string) func(*play) *client {
 }
 
 func compileProducer(a *arguments) action {
+	reconnects, keyed := a.flag("reconnect"), a.flag("keyed")
 	name, destination := a.required("a name"), a.destination("a destination")
 	host, count, size := a.host(&a.producers, name), a.count("count", 100), a.span("size", "16..256")
 	settings := clientcore.ProducerConfig{WindowMessages: a.count("window", 0), WindowBytes: a.bytes("window-bytes", 0), MaxRate: float64(a.count("rate", 0))}
 	pause, transient, poisonAt := a.parseDelay("pause", a.text("pause", "0")), a.percent("transient"), a.count("poison", 0)
-	giveRules := a.randomRules()
+	giveRules, lethalAt, repeat := a.randomRules(), a.count("lethal", 0), a.percent("repeat")
+	if reconnects {
+		a.reconnecting = append(a.reconnecting, name)
+	}
+	if reconnects && !slices.Contains(a.clients, name) {
+		a.fail("a producer that reconnects has a connection of its own; leave out on=")
+	}
+	if repeat > 0 && !keyed || repeat == 100 {
+		a.fail("repeat= needs keyed, and must be under 100")
+	}
 	a.sends(count, size.most)
 	return effect(func(p *play) {
-		r := &producer{client: host(p), name: name, destination: destination, config: settings, pause: pause, left: count}
+		r := &producer{client: host(p), name: name, destination: destination, config: settings, pause: pause, left: count, keyed: keyed, repeatPercent: repeat}
+		r.reconnects = reconnects
 		r.supply = func() *check.Message {
 			m := p.newMessage(p.randomBody(p.size(size)), p.world.Rand.IntN(100) >= transient, count-r.left+1 == poisonAt)
 			if p.world.Rand.IntN(8) == 0 {
 				p.decorate(m)
 			}
-			giveRules(p, m)
+			if giveRules(p, m); keyed {
+				giveKey(m)
+			}
+			if count-r.left+1 == lethalAt {
+				m.Properties[lethalProperty] = true
+			}
 			return m
 		}
 		p.producers, r.roles = setDefault(p.producers, name, r), append(r.roles, r)
@@ -141,11 +157,13 @@ func compileProducer(a *arguments) action {
 
 func compileConsumer(a *arguments) action {
 	settings := clientcore.SubscriptionConfig{UnconfirmedAcks: a.flag("unconfirmed")}
+	fragile := a.flag("fragile")
 	a.wishes(&settings)
 	name, source := a.required("a name"), a.destination("a source")
 	host := a.host(&a.consumers, name)
 	settings.PrefetchMessages, settings.PrefetchBytes, settings.MaxRate = a.count("prefetch", 100), a.bytes("prefetch-bytes", 0), float64(a.count("rate", 0))
 	ways := habit{keepPercent: a.percent("keep"), work: a.parseDelay("work", a.text("work", "0")), patience: a.duration("patience", 0), stay: a.count("stay", 0)}
+	ways.fragile, ways.failPercent, ways.rejectPercent = fragile, a.percent("fail"), a.percent("reject")
 	switch batch := max(1, a.count("batch", 1)); a.choice("ack", "individual", "cumulative", "auto") {
 	case "cumulative":
 		ways.every = batch
@@ -160,10 +178,13 @@ func compileConsumer(a *arguments) action {
 }
 
 func compileCount(a *arguments) action {
-	name := a.oneOf("producer or consumer", a.required("a name"), slices.Concat(a.producers, a.consumers))
+	name := a.oneOf("producer, consumer or worker", a.required("a name"), slices.Concat(a.producers, a.consumers, a.workers))
 	return func(p *play) string {
 		if r := p.producers[name]; r != nil {
 			return strconv.Itoa(r.confirmed)
+		}
+		if r := p.workers[name]; r != nil {
+			return strconv.Itoa(r.committed)
 		}
 		return strconv.Itoa(p.consumers[name].received)
 	}
