@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/sim/internal/check"
 	"github.com/troupemq/troupe/wire/clientcore"
 )
@@ -97,12 +98,12 @@ func (c *client) browse(source, filter string) *browser {
 // A browser counts what a queue shows it. It changes nothing, so the ledger does not hear of it.
 type browser struct {
 	*client
-	source, filter string
-	link           *clientcore.Subscription
-	taking         *clientcore.Call
-	count          int
-	money          int64
-	done, ended    bool
+	source, filter      string
+	link                *clientcore.Subscription
+	taking              *clientcore.Call
+	count               int
+	money               int64
+	done, ended, absent bool
 }
 
 func (b *browser) busy() bool    { return !b.done }
@@ -123,6 +124,7 @@ func (b *browser) step() {
 	}
 	if b.done = b.taking.Done(); b.done {
 		if b.ended = errors.Is(b.taking.Err, clientcore.ErrBrowseEnded); !b.ended {
+			b.absent = errors.Is(b.taking.Err, fault.NotFound)
 			b.judge(b.taking.Err)
 		}
 		b.link.Close(nil)

@@ -104,7 +104,7 @@ func compileAudit(a *arguments) action {
 		var total int64
 		for _, queue := range queues {
 			browsed := speaker(p).browse(queue, "")
-			if total += browsed.money; !browsed.ended {
+			if total += browsed.money; !browsed.ended && !browsed.absent {
 				return "failed"
 			}
 		}

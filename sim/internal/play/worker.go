@@ -13,6 +13,9 @@ import (
 // batchPatience is how long a worker that has a message waits for the next.
 const batchPatience = 3 * time.Millisecond
 
+// maxLastTries ends the repeats of a transaction that is larger than a hard limit.
+const maxLastTries = 2
+
 // A trade is what a worker does in each transaction.
 type trade struct {
 	source       string // empty for one that only sends
@@ -50,13 +53,14 @@ type worker struct {
 
 // A job is the transaction in hand.
 type job struct {
-	account *check.Transaction
-	xid     clientcore.Xid
-	tx      *clientcore.Tx
-	wanted  int
-	money   int64
-	sends   []posting
-	asked   bool // for a commit in one phase
+	account   *check.Transaction
+	xid       clientcore.Xid
+	tx        *clientcore.Tx
+	wanted    int
+	money     int64
+	sends     []posting
+	asked     bool // for a commit in one phase
+	lastTries int  // since the faults ended
 }
 
 type posting struct {
@@ -104,7 +108,7 @@ func (w *worker) ask(then func(error)) *clientcore.Call {
 }
 
 func (w *worker) pause(d time.Duration, then func()) {
-	if w.then = then; d > 0 {
+	if w.then = then; d > 0 && w.process != nil {
 		w.sleep(&w.sleeping, d)
 	}
 }
@@ -305,9 +309,13 @@ func (w *worker) conclude(err error) {
 		if w.outbox = nil; !w.keyed {
 			j.account.RolledBack()
 		}
-	case w.keyed:
-		w.pause(retryDelay, nil)
+	case w.keyed && (!w.finishing || j.lastTries < maxLastTries):
+		if w.pause(retryDelay, nil); w.finishing {
+			j.lastTries++
+		}
 		return
+	case w.keyed: // It stays in doubt.
+		w.outbox = nil
 	case rolledBack:
 		j.account.RolledBack()
 	default:
