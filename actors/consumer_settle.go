@@ -12,13 +12,13 @@ import (
 type settlements struct {
 	requests    supervision.FIFO[request] // unanswered
 	lastRequest uint64
-	// accepting counts accepts passed on; accepted, those known to be on disk.
+	// accepting counts the accepts, failures and rejections passed on; accepted, those known to be on disk.
 	accepting, accepted uint64
 
 	// Tags up to staleThrough were delivered by a queue that has since failed.
 	// Those from staleReported on have been covered by an error already.
 	staleThrough, staleReported uint64
-	// doubt is set while an accept that may be lost has not been reported.
+	// doubt is set while one of those that may be lost has not been reported.
 	doubt bool
 }
 
@@ -30,7 +30,7 @@ type request struct {
 
 func (c *consumer) settle(s Settle) {
 	s.Last = min(s.Last, c.sentMessages)
-	if s.Outcome == Accepted {
+	if s.Outcome != Released {
 		c.accepting++
 		// A cumulative ack names the stale tags again and again, but fails only once.
 		if s.Last <= c.staleThrough || s.First <= c.staleThrough && s.First < c.staleReported {
