@@ -153,7 +153,7 @@ func (c *Consumer) copyOf(m *Message, id uint64, death Death) *messageCopy {
 		if known.queue == q && (known.id == id || !deadLetter && (!mayRepeat || known.sightings == nil)) {
 			switch {
 			case known.sightings == nil || known.id == id:
-			case m.producer.resends || m.Properties[DuplicateProperty] != nil:
+			case m.remembered():
 				c.ledger.violate(Duplicated, m, "is in %q twice, with the ids %d and %d", q.name, known.id, id)
 			default:
 				c.ledger.violate(Altered, m, "had the id %d, and now has %d", known.id, id)

@@ -167,10 +167,3 @@ func (l *Ledger) sharedLoss(s *Sighting) bool {
 	}
 	return s.buffered > 0 || slices.ContainsFunc(c.seen, func(other *Sighting) bool { return other != s && !other.settled })
 }
-
-// mayRepeat reports whether the broker may have forgotten m by the time that it was sent again.
-func (l *Ledger) mayRepeat(m *Message) bool {
-	again := m.producer.resends || m.Properties[DuplicateProperty] != nil
-	return again && (l.deletions > 0 || !m.Durable && m.run != l.run ||
-		l.anySetting(m.producer.address, func(limit Limit) bool { return limit.DuplicateWindow != 0 }))
-}

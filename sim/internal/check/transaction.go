@@ -87,7 +87,7 @@ func (t *Transaction) excuseAcks() {
 }
 
 func (t *Transaction) delivered(m *Message) {
-	if !t.asked && t.fate == inDoubt {
+	if !t.asked {
 		t.ledger.violate(Atomicity, m, "was delivered before anybody asked to commit transaction %s", t.name)
 	}
 	t.learn(committed, false, m, fmt.Sprintf("had its message %d delivered", m.ID))

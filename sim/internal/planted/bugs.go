@@ -99,6 +99,28 @@ var bugs = []bug{
 	{"reserve-unused", "acks wait for room on a full disk", check.Stuck,
 		"journal/space.go", "if wanted && !s.forGrowth {", "if false {"},
 
+	// Transactions.
+	{"undecided-delivered", "a restart delivers what an undecided transaction had sent", check.Atomicity,
+		"actors/replay_tx.go", "v := voided", "v := salvaged"},
+	{"tx-ack-not-journalled", "a transaction's acks are in memory only", check.Outcome,
+		"actors/queue_tx.go", "w.durable, q.txAcks = true, append(q.txAcks, txAck{tx, e.id})", "w.durable = true"},
+	{"prepare-not-stored", "a prepared branch is in memory only", check.Recovery,
+		"actors/coordinator_steps.go", "Entries: []journal.Entry{branchEntry(tx)}, Growth: tx.sent", "Growth: tx.sent"},
+
+	// Repeats.
+	{"sequence-not-replayed", "a restart forgets how far a producer had got", check.Duplicated,
+		"actors/replay_tx.go", "if m.identity != 0 {", "if false {"},
+	{"key-not-replayed", "a restart forgets the latest duplicate keys", check.Duplicated,
+		"actors/replay_tx.go", "h.replayKeys(m.key, m.tx)", ""},
+
+	// Redelivery.
+	{"shared-loss-kills", "a lost consumer dead-letters all that it held", check.DeadLetter,
+		"actors/queue_redeliver.go", "case spent && singly:", "case spent:"},
+	{"count-not-stored", "a failed delivery is counted in memory only", check.Miscounted,
+		"actors/queue_redeliver.go", "q.failed, q.fenced = append(q.failed, f), true", ""},
+	{"delay-ignored", "a failed message goes back at once", check.Miscounted,
+		"actors/queue_redeliver.go", "case f.dueMillis != 0:", "case false:"},
+
 	// Limits and credit.
 	{"limit-off-by-one", "a queue takes one message more than max_messages", check.HardLimit,
 		"actors/settings.go", "a.messages <= limit.messages", "a.messages-1 <= limit.messages"},

@@ -22,7 +22,7 @@ const maxShrunkSteps = 6
 
 func main() {
 	sample := flag.Int("sample", 0, "try only this many bugs, picked at random")
-	limit := flag.Int("limit", 2000, "the seeds that a bug may survive")
+	limit := flag.Int("limit", 3000, "the seeds that a bug may survive")
 	flag.Parse()
 	chosen, err := choose(flag.Args(), *sample)
 	if err == nil {

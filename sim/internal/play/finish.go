@@ -24,7 +24,7 @@ const (
 	probeCount = 64
 	// idleFiles is the most that an empty journal has in its window and as spares.
 	idleFiles = 6
-	// The window stays until moving it gains four times the block or so that each queue must write.
+	// The window stays until moving it gains four times the block or so that each queue, and each address with a history, must write.
 	windowBytesPerQueue = 20 << 10
 )
 
@@ -146,7 +146,7 @@ func (b *broker) drainFullDisk(sweep func()) {
 
 // checkDisk finds out that an empty broker keeps only a few files, however much it has held.
 func (b *broker) checkDisk() {
-	mostFiles := idleFiles + len(b.ledger.Sources())*windowBytesPerQueue/int(b.setup.segmentBytes)
+	mostFiles := idleFiles + (len(b.ledger.Sources())+b.ledger.Histories())*windowBytesPerQueue/int(b.setup.segmentBytes)
 	settled := func() bool {
 		files, _ := b.disk.LogUse()
 		return files <= mostFiles
