@@ -48,10 +48,13 @@ var (
 		settings: (*writer).redelivery,
 		open: func(w *writer) {
 			w.producerTo("orders", "")
-			w.consumerOf(pick(w, "jobs", "prices.eu::audit"))
+			w.consumerOf(pick(w, "jobs", "prices.eu::audit", "prices.eu::billing shared"))
 			w.worker()
 		},
 		stir: func(w *writer) {
+			if w.chance(10) {
+				w.line("temporary %s count=%d take=3", pick(w, "queue", "topic", "topic no-local"), pick(w, 5, 100))
+			}
 			w.producerTo("orders", "")
 			w.worker()
 		},

@@ -3,6 +3,7 @@ package play
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/troupemq/troupe/sim/internal/check"
@@ -112,7 +113,11 @@ func (c *consumer) open() bool {
 	c.account.Wishes(c.config.Filter, c.config.Exclusive)
 	c.mayHoldBack = c.account.MayHoldBack()
 	c.note(c.name, 0, "subscribes to %s", c.source)
-	c.link = c.conn.Subscribe(c.source, c.config, c.opening)
+	source, config := c.source, c.config
+	if topic, name, ok := strings.Cut(strings.TrimPrefix(source, "topic://"), "::"); ok && config.Shared {
+		source, config.Name, config.Durable = "topic://"+topic, name, true
+	}
+	c.link = c.conn.Subscribe(source, config, c.opening)
 	return true
 }
 

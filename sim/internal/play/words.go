@@ -19,14 +19,15 @@ var Words = []Word{
 	{"advance", "advance TIME", nil, compileAdvance},
 
 	{"send", `send DEST ["BODY"] [transient] [poison] [lethal] [nowait] [size=SIZE] [count=N] [amount=N] [priority=N] [ttl=TIME] [delay=TIME] [colour=TEXT] [group=TEXT] [key=TEXT] [as=CLIENT]`, []string{"confirmed", "blocked", "refused", "failed"}, compileSend},
-	{"subscribe", "subscribe SOURCE [prefetch=N] [unconfirmed] [filter=TEXT] [exclusive] [priority=N] [as=CLIENT]", []string{"subscribed", "refused", "failed"}, compileSubscribe},
+	{"subscribe", "subscribe SOURCE [prefetch=N] [unconfirmed] [filter=TEXT] [exclusive] [shared] [priority=N] [as=CLIENT]", []string{"subscribed", "refused", "failed"}, compileSubscribe},
 	{"receive", "receive SOURCE [noack] [as=CLIENT]", []string{anyBody, "nothing", "failed"}, compileReceive},
 	{"ack", "ack SOURCE [as=CLIENT]", []string{"confirmed", "blocked", "failed"}, compileAck},
 	{"browse", "browse SOURCE [filter=TEXT] [as=CLIENT]", []string{anyNumber}, compileBrowse},
 	{"unsubscribe", "unsubscribe SOURCE [as=CLIENT]", []string{"closed", "blocked", "failed"}, compileUnsubscribe},
+	{"temporary", "temporary queue|topic [no-local] [count=N] [take=N] [as=CLIENT]", []string{anyNumber}, compileTemporary},
 
 	{"producer", "producer NAME DEST [count=N] [size=SIZE[..SIZE]] [window=N] [window-bytes=SIZE] [rate=N] [pause=TIME] [transient=PERCENT] [poison=N] [lethal=N] [rules=LIST] [keys=N] [reconnect] [keyed] [repeat=PERCENT] [on=CLIENT] [at=BROKER]", nil, compileProducer},
-	{"consumer", "consumer NAME SOURCE [prefetch=N] [prefetch-bytes=SIZE] [rate=N] [ack=individual|cumulative|auto] [batch=N] [unconfirmed] [keep=PERCENT] [fail=PERCENT] [reject=PERCENT] [fragile] [work=TIME] [patience=TIME] [stay=N] [filter=TEXT] [exclusive] [priority=N] [on=CLIENT] [at=BROKER]", nil, compileConsumer},
+	{"consumer", "consumer NAME SOURCE [prefetch=N] [prefetch-bytes=SIZE] [rate=N] [ack=individual|cumulative|auto] [batch=N] [unconfirmed] [keep=PERCENT] [fail=PERCENT] [reject=PERCENT] [fragile] [work=TIME] [patience=TIME] [stay=N] [filter=TEXT] [exclusive] [shared] [priority=N] [on=CLIENT] [at=BROKER]", nil, compileConsumer},
 	{"worker", "worker NAME [from=SOURCE] [to=LIST] [count=N] [take=N] [give=N] [size=SIZE[..SIZE]] [transient=PERCENT] [prefetch=N] [rollback=PERCENT] [work=TIME] [timeout=TIME] [keyed] [xa] [doubt=TIME] [on=CLIENT] [at=BROKER]", nil, compileWorker},
 	{"count", "count PRODUCER|CONSUMER|WORKER", []string{anyNumber}, compileCount},
 

@@ -71,6 +71,7 @@ func (a *arguments) randomRules() func(*play, *check.Message) {
 
 // wishes must be read before the step's arguments.
 func (a *arguments) wishes(settings *clientcore.SubscriptionConfig) {
+	settings.Shared = a.flag("shared")
 	settings.Exclusive, settings.Filter, settings.Priority = a.flag("exclusive"), a.text("filter", ""), int32(a.count("priority", 0))
 }
 

@@ -107,9 +107,14 @@ func (w *worker) ask(then func(error)) *clientcore.Call {
 	return call
 }
 
+// pause lasts at least half of d, so that a script can count on it.
 func (w *worker) pause(d time.Duration, then func()) {
 	if w.then = then; d > 0 && w.process != nil {
-		w.sleep(&w.sleeping, d)
+		w.sleeping = true
+		w.process.Later(d/2+w.world.Vary(d/2), func() {
+			w.sleeping = false
+			w.poke()
+		})
 	}
 }
 
