@@ -24,7 +24,7 @@ const (
 	probeCount = 64
 	// idleFiles is the most that an empty journal has in its window and as spares.
 	idleFiles = 6
-	// The window stays until moving it gains four times the block or so that each queue must write.
+	// The window stays until moving it gains four times the block or so that each queue, and each address with a history, must write.
 	windowBytesPerQueue = 20 << 10
 )
 
@@ -82,6 +82,7 @@ func (b *broker) drain() {
 		b.report(check.Stuck, 0, b.name+" does not start once the faults are over: "+outcome)
 		return
 	}
+	b.ownWorkers(func(w *worker) { w.mustRecover = w.xa })
 	drainer, draining := b.helper("drain"), map[string]bool{}
 	sweep := func() {
 		for _, source := range b.ledger.Sources() {
@@ -103,7 +104,7 @@ func (b *broker) drain() {
 				}
 			}
 		})
-		return found
+		return found || b.working()
 	}
 	if b.disk.FullWithReserve() {
 		b.drainFullDisk(sweep)
@@ -123,7 +124,7 @@ func (b *broker) drain() {
 		return
 	}
 	if b.ledger.Finish(); sending() {
-		b.report(check.Stuck, 0, "a producer still waits, although the faults are over and every queue has a consumer")
+		b.report(check.Stuck, 0, "a producer or a worker still waits, although the faults are over and every queue has a consumer")
 	}
 	b.dismiss()
 }
@@ -145,7 +146,7 @@ func (b *broker) drainFullDisk(sweep func()) {
 
 // checkDisk finds out that an empty broker keeps only a few files, however much it has held.
 func (b *broker) checkDisk() {
-	mostFiles := idleFiles + len(b.ledger.Sources())*windowBytesPerQueue/int(b.setup.segmentBytes)
+	mostFiles := idleFiles + (len(b.ledger.Sources())+b.ledger.Histories())*windowBytesPerQueue/int(b.setup.segmentBytes)
 	settled := func() bool {
 		files, _ := b.disk.LogUse()
 		return files <= mostFiles
