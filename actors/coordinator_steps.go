@@ -46,6 +46,8 @@ func (c *coordinator) start(ctx *supervision.Context, existing *transaction, r *
 		return fault.New(fault.InvalidValue, "an xid has a global id of 1 to %d bytes, and a branch of at most as many", MaxXidBytes)
 	case existing != nil:
 		return fault.New(fault.DuplicateTransaction, "the broker has a branch with this xid; join or resume it, or use another")
+	case c.members[r.session] != nil && c.members[r.session].txs.Len() >= MaxSessionTransactions:
+		return fault.New(fault.LimitExceeded, "a connection can have %d transactions that are neither prepared nor decided", MaxSessionTransactions)
 	case len(c.byNumber) >= MaxTransactions:
 		return fault.New(fault.LimitExceeded, "the broker has its limit of %d transactions", MaxTransactions)
 	}

@@ -267,7 +267,9 @@ func (q *queue) work(ctx *supervision.Context) {
 	surveying := q.store.hurrySurvey()
 	inOrder := q.settleAll(ctx)
 	inOrder = q.applyVerdicts(ctx) && inOrder
-	q.purge()
+	if len(q.store.decided) == 0 { // It has to find what was committed before it.
+		q.purge()
+	}
 	inOrder = q.applyKeys() && inOrder
 	inOrder = q.file(ctx) && inOrder
 	inOrder = q.keepTime(ctx) && inOrder

@@ -82,7 +82,7 @@ func (q *queue) enlistShares() {
 // applyVerdicts reports whether consumers may go ahead.
 func (q *queue) applyVerdicts(ctx *supervision.Context) bool {
 	s := &q.store
-	for work := 8 * workPerTurn; len(s.decided) > 0 && (!q.owed || q.judging); {
+	for work := 8 * workPerTurn; len(s.decided) > 0 && (!q.owed || q.judging || len(q.purges) > 0); {
 		share := s.decided[0]
 		if !s.walkShare(share, &work, func(e *entry) bool { return q.applyVerdict(ctx, share, e) }) {
 			q.unfinished, q.judging = q.unfinished || work < 0, true

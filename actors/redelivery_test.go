@@ -71,8 +71,8 @@ func TestJitterSpreadsRedeliveries(t *testing.T) {
 	c := r.consumer("q", 400)
 	c.post(actors.Settle{First: 1, Last: 200, Outcome: actors.Failed})
 	var back []int
-	for _, wait := range []time.Duration{29, 31, 31} {
-		r.world.Advance(wait * time.Second)
+	for _, wait := range []time.Duration{29 * time.Second, 31 * time.Second, 31 * time.Second} {
+		r.world.Advance(wait)
 		back = append(back, len(c.got)-200)
 	}
 	if back[0] != 0 || back[1] < 70 || back[1] > 130 || back[2] != 200 {

@@ -1,6 +1,7 @@
 package actors_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -270,4 +271,27 @@ func TestXAStates(t *testing.T) {
 	n.xa(actors.XAEnd, "", fault.RolledBack)
 	n.xa(actors.XARollback, "slow", 0)
 	r.holds("q", "1", "2")
+}
+
+func TestPurgeFindsAllThatWasCommittedBeforeIt(t *testing.T) {
+	r := newSmallRig(t)
+	n := r.connect()
+	tx := n.begin()
+	n.producer("q").in(tx).send(numbered("m", 20_000, 10)...)
+	n.post(actors.Commit{Request: n.next(), Tx: tx})
+	for len(n.answers) == 0 && r.world.Scheduler.Step() {
+		continue
+	}
+	if done := r.order((*actors.Broker).Purge, "q"); done.Messages != 20_000 {
+		t.Fatalf("%+v", done)
+	}
+}
+
+func TestEndedBranchesCountTowardTheirConnectionsLimit(t *testing.T) {
+	n := newSmallRig(t).connect()
+	for i := range actors.MaxSessionTransactions {
+		n.xa(actors.XAStart, fmt.Sprint(i), 0)
+		n.xa(actors.XAEnd, "", 0)
+	}
+	n.xa(actors.XAStart, "one more", fault.LimitExceeded)
 }
