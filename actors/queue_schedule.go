@@ -13,6 +13,8 @@ const (
 	longestAlarm = time.Minute
 	// patientPages is how many pages of a round consumers wait for.
 	patientPages = 16
+	// restFactor is how much longer than a long round the pause after it is.
+	restFactor = 4
 )
 
 // schedule is the part of a queue that acts on times: it makes messages ready
@@ -24,6 +26,9 @@ type schedule struct {
 	nowMillis int64
 	overdue   []*page // the rest of this round
 	swept     int     // in this round
+	// A round costs the same however few are due. So after a long one the next
+	// waits until restMillis, unless a consumer has nothing to do.
+	beganMillis, restMillis int64
 
 	timer       supervision.Timer
 	alarmMillis int64 // what timer is for
@@ -34,7 +39,7 @@ type alarm uint64
 
 // keepTime reports whether consumers may go ahead.
 func (q *queue) keepTime(ctx *supervision.Context) bool {
-	if len(q.overdue) == 0 && (q.owed || !q.beginRound()) {
+	if len(q.overdue) == 0 && (q.owed || q.isResting() || !q.beginRound()) {
 		return true
 	}
 	for work := 4 * workPerTurn; len(q.overdue) > 0; q.overdue, q.swept = q.overdue[1:], q.swept+1 {
@@ -49,8 +54,19 @@ func (q *queue) keepTime(ctx *supervision.Context) bool {
 		}
 		work -= len(p.entries)
 	}
-	q.overdue, q.owed = nil, true
+	if q.overdue, q.owed = nil, true; q.swept > patientPages {
+		q.restMillis = q.nowMillis + restFactor*(q.nowMillis-q.beganMillis)
+	}
 	return true
+}
+
+func (q *queue) isResting() bool {
+	// The calendar may have jumped, either way.
+	if left := q.restMillis - q.nowMillis; q.restMillis == 0 || left <= 0 || left > longestAlarm.Milliseconds() {
+		q.restMillis = 0
+		return false
+	}
+	return !slices.ContainsFunc(q.listed, func(v *view) bool { return v.rotation.Len() > 0 && v.ranks.len() == 0 && v.cursor == endRank })
 }
 
 func (q *queue) beginRound() bool {
@@ -61,7 +77,7 @@ func (q *queue) beginRound() bool {
 		}
 	}
 	slices.SortFunc(q.overdue, func(a, b *page) int { return cmp.Compare(a.first, b.first) })
-	q.overdue, q.swept = slices.Compact(q.overdue), 0
+	q.overdue, q.swept, q.beganMillis = slices.Compact(q.overdue), 0, q.nowMillis
 	return len(q.overdue) > 0
 }
 
@@ -114,6 +130,9 @@ func (q *queue) setAlarm(ctx *supervision.Context) {
 		return
 	}
 	millis := q.store.wakes[0].millis
+	if q.isResting() {
+		millis = max(millis, q.restMillis)
+	}
 	switch {
 	case millis <= q.nowMillis:
 		q.unfinished = true
