@@ -126,7 +126,9 @@ func (q *queue) scanSlice(ctx *supervision.Context, from, filteredFrom rank) ran
 			return true
 		})
 		if !done {
-			q.stuck = !paused
+			if q.stuck = !paused; q.stuck {
+				s.wantPages(at, inLane)
+			}
 			return rankAt(lane, at)
 		}
 	}

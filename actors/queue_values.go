@@ -114,7 +114,9 @@ func (q *queue) sweepKeys() (done bool) {
 		}
 		return q.contest(key, e)
 	})
-	q.unfinished = q.unfinished || work < 0
+	if q.unfinished = q.unfinished || work < 0; !done {
+		q.store.wantPages(q.sweepAt, withKeys)
+	}
 	return done
 }
 

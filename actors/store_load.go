@@ -73,6 +73,23 @@ func (s *store) useBody(e *entry) bool {
 	return e.msg != nil
 }
 
+// wantPages reads ahead for a walk that has stopped at place for want of its page.
+func (s *store) wantPages(place uint64, worth func(*page) bool) {
+	if p := s.pageOf(place); p == nil || p.resident || !s.listening() {
+		return
+	}
+	roomBytes := s.sizes.idlePagesBytes / 4
+	for _, p := range s.pages[s.search(place):] {
+		if p.held.messages == 0 || !worth(p) {
+			continue
+		}
+		if roomBytes -= p.costBytes; roomBytes < 0 {
+			return
+		}
+		s.use(p)
+	}
+}
+
 // wantBodies reads ahead, from place to last, for a chore that needs the messages that pick chooses.
 func (s *store) wantBodies(place, last uint64, worth func(*page) bool, pick func(*entry) bool) {
 	if !s.listening() {
