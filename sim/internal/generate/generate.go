@@ -38,10 +38,10 @@ var Families = []Family{
 	{Name: "panics", About: "actors that panic, and messages that make them", faults: append(slices.Clone(actorFaults), crash, killClient, churn), limits: 40, tightMemory: 40, topics: 40},
 	{Name: "paging", About: "backlogs of many times the memory limit, purges and deletions, under any few kinds of fault", faults: slices.Concat(processFaults, diskFaults, networkFaults, clientFaults, actorFaults, orders, orders), limits: 10, topics: 35, rules: 50, backlogs: 100},
 	{Name: "contention", About: "many producers behind a hard limit or a tight budget, with no fault", limits: 60, tightMemory: 60, topics: 25, contended: true},
-	{Name: "bank", About: "local and XA transfers between accounts, whose total never changes under any fault", faults: transactionFaults, tightMemory: 60, theme: bank},
-	{Name: "transactions", About: "local and XA transactions among producers and consumers, with limits, topics and heuristics", faults: transactionFaults, limits: 20, tightMemory: 50, theme: transactions},
-	{Name: "resends", About: "producers that reconnect, and senders that repeat with duplicate keys", faults: quietFaults, limits: 20, tightMemory: 40, theme: resends},
-	{Name: "dead-letters", About: "consumers that fail, reject and die of their messages", faults: quietFaults, limits: 20, tightMemory: 40, theme: deadLetters},
+	{Name: "bank", About: "local and XA transfers between accounts, whose total never changes under any fault", faults: transactionFaults, tightMemory: 50, backlogs: 30, theme: bank},
+	{Name: "transactions", About: "local and XA transactions among producers and consumers, with limits, topics and heuristics", faults: append(slices.Clone(transactionFaults), purge, purge), limits: 20, tightMemory: 40, rules: 30, backlogs: 25, theme: transactions},
+	{Name: "resends", About: "producers that reconnect, and senders that repeat with duplicate keys", faults: quietFaults, limits: 20, tightMemory: 40, rules: 20, backlogs: 15, theme: resends},
+	{Name: "dead-letters", About: "consumers that fail, reject and die of their messages", faults: append(slices.Clone(quietFaults), purge), limits: 20, tightMemory: 40, rules: 25, backlogs: 20, theme: deadLetters},
 }
 
 type writer struct {
@@ -186,7 +186,7 @@ func (w *writer) setUp() {
 		w.line("  settings:")
 	}
 	if w.theme != nil {
-		w.line(`    - {match: "#.*", %s}`, w.theme.settings(w))
+		w.line(`    - {match: "*.#", %s}`, w.theme.settings(w))
 	}
 	if w.inPlay != nil {
 		w.line(`    - {match: "#.*", last_value: %v, when_full: %s%s}`, w.plays("key"),

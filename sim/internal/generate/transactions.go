@@ -3,6 +3,7 @@ package generate
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -20,12 +21,17 @@ var (
 	// The faults that send nothing of their own, and need no consumer.
 	quietFaults = slices.Concat(processFaults, diskFaults, networkFaults, []fault{
 		killClient, killClient, panicIn("queue"), panicIn("queue"), panicIn("address"), panicIn("address"), panicIn("session"), panicIn("consumer"),
+		{write: func(w *writer) { w.line("panic queue orders\npanic queue orders after=%d\nadvance 60ms", 1+w.IntN(10)) }},
 		{write: func(w *writer) {
 			w.diskError("panic " + pick(w, "coordinator", "coordinator after=3", "directory", "budget", "journal"))
 		}},
 	})
 	heuristic = fault{write: func(w *writer) {
 		w.line("decide %s", pick(w, "commit", "rollback"))
+		w.maybeOutage()
+	}}
+	purge = fault{write: func(w *writer) {
+		w.line("purge %s", pick(w, "orders", "jobs"))
 		w.maybeOutage()
 	}}
 	transactionFaults = append(slices.Clone(quietFaults), crash, powerLoss, heuristic, heuristic)
@@ -89,8 +95,14 @@ var (
 )
 
 func (w *writer) themed(faults []fault) {
+	if w.paged && w.theme.close == nil {
+		w.heap("orders")
+	}
 	w.theme.open(w)
 	for range 2 + w.IntN(6) {
+		if w.paged && w.chance(25) {
+			w.upkeep()
+		}
 		pick(w, w.advance, w.stir, w.stir, w.stir)()
 		faults[w.IntN(len(faults))].write(w)
 	}
@@ -110,8 +122,15 @@ func (w *writer) producerTo(destination, options string) {
 }
 
 func (w *writer) load() string {
-	return fmt.Sprintf(" count=%d size=0..%d window=%d%s%s", pick(w, 5, 30, 80), w.largestBytes, pick(w, 1, 4, 32, 1000),
-		w.maybe(25, "transient=%d%%", pick(w, 10, 50)), w.maybe(50, "pause=%s", pick(w, "50us", "500us", "3ms")))
+	return fmt.Sprintf(" count=%d size=0..%d window=%d%s%s%s", pick(w, 5, 30, 80), w.largestBytes, pick(w, 1, 4, 32, 1000),
+		w.maybe(25, "transient=%d%%", pick(w, 10, 50)), w.maybe(50, "pause=%s", pick(w, "50us", "500us", "3ms")), w.rulesOption())
+}
+
+func (w *writer) rulesOption() string {
+	if w.inPlay == nil {
+		return ""
+	}
+	return " rules=" + strings.Join(w.inPlay, ",")
 }
 
 // workerOf writes one whose transactions are small, or now and then larger than a tight memory.
@@ -121,7 +140,7 @@ func (w *writer) workerOf(options string, mayXA bool) {
 		shape = "count=2 take=100 give=100 size=400..900"
 	}
 	if mayXA && w.chance(50) {
-		options += " xa" + w.maybe(70, "doubt=%s", pick(w, w.roundTrip, 10*w.roundTrip, 100*time.Millisecond))
+		options += " xa" + w.maybe(40, "one-phase=30%%") + w.maybe(70, "doubt=%s", pick(w, w.roundTrip, 10*w.roundTrip, 100*time.Millisecond))
 	}
 	name, on := w.name("w")
 	w.line("worker %s %s %s prefetch=%d%s%s%s%s", name, options, shape, pick(w, 0, 1, 10, 200), w.maybe(50, "rollback=%d%%", pick(w, 10, 40)),
@@ -134,7 +153,7 @@ func (w *writer) teller() {
 
 func (w *writer) worker() {
 	w.workerOf(pick(w, "from=orders to=jobs", "from=orders to=jobs,topic://prices.eu", "from=orders to=orders,jobs", "from=jobs to=savings",
-		"from=orders", "to=jobs,topic://prices.eu")+w.maybe(25, "transient=%d%%", pick(w, 30, 100)), true)
+		"from=orders", "to=jobs,topic://prices.eu")+w.maybe(25, "transient=%d%%", pick(w, 30, 100))+w.rulesOption(), true)
 }
 
 func (w *writer) repeater() {

@@ -25,6 +25,7 @@ func compileWorker(a *arguments) action {
 	t.take, t.give, t.prefetch, t.size = max(1, a.count("take", 1)), max(1, a.count("give", 1)), a.count("prefetch", 10), a.span("size", "16..256")
 	t.transientPercent, t.rollbackPercent, t.timeout = a.percent("transient"), a.percent("rollback"), a.duration("timeout", 20*time.Second)
 	t.work, t.doubt = a.parseDelay("work", a.text("work", "0")), a.parseDelay("doubt", a.text("doubt", "0"))
+	t.onePhasePercent, t.giveRules = a.percent("one-phase"), a.randomRules()
 	switch a.sends(count*t.give, t.size.most); {
 	case t.source == "" && t.destinations == nil:
 		a.fail("give from=, to= or both")

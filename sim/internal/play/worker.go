@@ -21,11 +21,12 @@ type trade struct {
 	source       string // empty for one that only sends
 	destinations []string
 	// It receives from 1 to take messages, and sends from 1 to give.
-	take, give, prefetch              int
-	size                              span
-	transientPercent, rollbackPercent int
-	work, timeout, doubt              time.Duration
-	keyed, xa                         bool
+	take, give, prefetch                               int
+	size                                               span
+	transientPercent, rollbackPercent, onePhasePercent int
+	giveRules                                          func(*play, *check.Message)
+	work, timeout, doubt                               time.Duration
+	keyed, xa                                          bool
 }
 
 // A worker runs transactions, one at a time. It passes on all the money that it receives.
@@ -255,7 +256,7 @@ func (w *worker) compose() {
 			if amount := j.money / int64(left); amount > 0 {
 				m.Properties[amountProperty], j.money = amount, j.money-amount
 			}
-			if w.keyed {
+			if w.giveRules(w.play, m); w.keyed {
 				giveKey(m)
 				w.outbox = j
 			}

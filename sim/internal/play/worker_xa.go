@@ -41,7 +41,7 @@ func (w *worker) endBranch(commits bool) {
 			leave, rejoin = clientcore.XAEnd, clientcore.XAJoin
 		}
 		j.tx.Unbind(leave, orAbort(func() { j.tx = w.conn.Bind(rejoin, j.xid, 0, orAbort(func() { w.endBranch(true) })) }))
-	case w.chance(20):
+	case w.chance(w.onePhasePercent):
 		j.tx.Unbind(clientcore.XAEnd, orAbort(w.commitInOnePhase))
 	default:
 		j.tx.Unbind(clientcore.XAEnd, orAbort(w.prepare))
