@@ -268,13 +268,14 @@ func (s *store) reincarnate() {
 	s.listWakes()
 }
 
-// untake counts a delivery that was under way as failed, unless the whole broker has started again.
-func (e *entry) untake(failed bool) {
+// untake marks a delivery that was under way, unless the whole broker has started again.
+// It counts no further, since no record would keep that over a crash.
+func (e *entry) untake(marks bool) {
 	if e.state == withheld {
 		e.state = leaving
 		return
 	}
-	if e.state = ready; failed {
-		e.failures = max(e.failures, e.failures+1)
+	if e.state = ready; marks {
+		e.failures = max(e.failures, 1)
 	}
 }
