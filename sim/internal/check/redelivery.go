@@ -71,9 +71,9 @@ func (r Redelivery) longestDelay() time.Duration {
 }
 
 // mayDie reports whether c can have become a dead letter. Its count may have grown with
-// each delivery that was seen, each link that did not close, each panic, and once by a restart.
+// each delivery that was seen, each link that did not close, and once by a restart.
 func (l *Ledger) mayDie(c *messageCopy) bool {
-	most := len(c.sightings) + c.queue.opened - c.queue.closed + l.panics + 1
+	most := len(c.sightings) + c.queue.opened - c.queue.closed + 1
 	return c.rejected || int64(most) >= c.message.producer.redelivery.MaxDeliveries
 }
 

@@ -269,7 +269,7 @@ func (w *writer) consumerOf(source string) {
 	if prefetch == 0 {
 		work += w.maybe(50, "patience=%s", pick(w, "500us", "5ms"))
 	}
-	if w.plays("colour") {
+	if w.plays("colour") && !strings.HasSuffix(source, " shared") {
 		work += w.maybe(60, `filter="colour = '%s'"`, pick(w, "red", "blue"))
 	}
 	if w.inPlay != nil {

@@ -73,6 +73,9 @@ func (a *arguments) randomRules() func(*play, *check.Message) {
 func (a *arguments) wishes(settings *clientcore.SubscriptionConfig) {
 	settings.Shared = a.flag("shared")
 	settings.Exclusive, settings.Filter, settings.Priority = a.flag("exclusive"), a.text("filter", ""), int32(a.count("priority", 0))
+	if settings.Shared && settings.Filter != "" {
+		a.fail("a shared subscription's filter is its own, which the checkers do not follow; leave out one of the two")
+	}
 }
 
 func compileBrowse(a *arguments) action {
