@@ -57,6 +57,46 @@ func TestRulesAndExcuses(t *testing.T) {
 			s.consumer(DeadLetters).See(delivery(m, false))
 			s.Finish()
 		}},
+		"a send that shows before its commit": {Atomicity, func(s *story) {
+			m := &Message{ID: 1, Body: []byte("body"), Durable: true}
+			s.Begin("t").Send("q", m)
+			s.consumer("q").See(delivery(m, false))
+		}},
+		"an unanswered commit that keeps its ack and loses its send": {Atomicity, func(s *story) {
+			tx := s.Begin("t")
+			tx.Ack(s.consumer("q").See(delivery(s.send(), false)))
+			tx.Send("q", &Message{ID: 2, Durable: true})
+			tx.Asking()
+			tx.Unanswered()
+			s.Finish()
+		}},
+		"a prepared branch that lets go": {Recovery, func(s *story) {
+			tx, c, m := s.Begin("t"), s.consumer("q"), s.send()
+			tx.Ack(c.See(delivery(m, false)))
+			tx.Preparing()
+			tx.Prepared()
+			c.See(delivery(m, true))
+		}},
+		"a finished branch that is listed": {Recovery, func(s *story) {
+			tx := s.Begin("t")
+			tx.Preparing()
+			tx.Closing()
+			tx.Closed()
+			s.Listed(s.Now()+1, []Listing{{Name: "t"}})
+		}},
+		"a heuristic outcome that nobody ordered": {Recovery, func(s *story) {
+			s.Begin("t").Preparing()
+			s.Listed(s.Now(), []Listing{{Name: "t", ForcedCommit: true}})
+		}},
+		"dead and acknowledged": {DeadLetter, func(s *story) {
+			m := s.send()
+			c := s.consumer("q")
+			c.See(delivery(m, false)).Failing(true)
+			letter := delivery(m, false)
+			letter.ID, letter.Death = 9, Death{Reason: Rejected, Queue: "q", Failures: 1}
+			s.consumer(DeadLetters).See(letter)
+			c.See(delivery(m, true)).Acked()
+		}},
 		"an id that changes": {Altered, func(s *story) {
 			d, c := delivery(s.send(), true), s.consumer("q")
 			c.See(d)

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -69,13 +70,19 @@ func (v visit) pay(c *client, conn *clientcore.Conn) string {
 	if producer.Flush(call); !succeeds() {
 		return "failed"
 	}
-	received := 0
+	received, last := 0, -1
 	for ; received < v.take; received++ {
 		if subscription.Take(call); !succeeds() {
 			break
 		}
-		if d := &call.Delivery; v.noLocal || !c.disturbed && string(d.Body) != strconv.Itoa(received) {
-			c.report(check.RuleBroken, 0, "a temporary destination delivered "+strconv.Quote(string(d.Body))+" out of turn, or in spite of no-local")
+		// A setting may drop some, so only their order is judged.
+		switch number, _ := strconv.Atoi(string(call.Delivery.Body)); {
+		case v.noLocal:
+			c.report(check.RuleBroken, 0, "a no-local subscription delivered its own connection's message")
+		case number <= last && !c.disturbed:
+			c.report(check.Reordered, 0, fmt.Sprintf("a temporary destination delivered its message %d after %d", number, last))
+		default:
+			last = number
 		}
 	}
 	temporary.Close(call)
