@@ -41,6 +41,7 @@ var exemptions = []exemption{
 	{"mgmt/server.go", "the HTTP server", []Kind{WallTime, Goroutine, IO}},
 	{"mgmt/routes.go", "the HTTP server", []Kind{WallTime, IO}},
 	{"mgmt/hosts.go", "the HTTP server", []Kind{IO}},
+	{"mgmt/transactions.go", "the HTTP server", []Kind{IO}},
 
 	// Before a run begins.
 	{"mgmt/textfile/textfile.go", "reads a script", []Kind{IO}},
