@@ -21,11 +21,12 @@ type trade struct {
 	source       string // empty for one that only sends
 	destinations []string
 	// It receives from 1 to take messages, and sends from 1 to give.
-	take, give, prefetch              int
-	size                              span
-	transientPercent, rollbackPercent int
-	work, timeout, doubt              time.Duration
-	keyed, xa                         bool
+	take, give, prefetch                               int
+	size                                               span
+	transientPercent, rollbackPercent, onePhasePercent int
+	giveRules                                          func(*play, *check.Message)
+	work, timeout, doubt                               time.Duration
+	keyed, xa                                          bool
 }
 
 // A worker runs transactions, one at a time. It passes on all the money that it receives.
@@ -120,82 +121,6 @@ func (w *worker) pause(d time.Duration, then func()) {
 
 func (w *worker) chance(percent int) bool { return w.world.Rand.IntN(100) < percent }
 
-func (w *worker) subscribe() {
-	account := w.broker.ledger.Consuming(w.source, w.prefetch, 0)
-	w.account, w.opening = account, w.ask(func(err error) {
-		if err == nil {
-			account.Opened()
-		} else {
-			w.pause(retryDelay, nil)
-		}
-	})
-	w.link = w.conn.Subscribe(w.source, clientcore.SubscriptionConfig{PrefetchMessages: w.prefetch}, w.opening)
-}
-
-// tendLink closes the subscription once no more work is wanted, even in the midst of a transaction.
-func (w *worker) tendLink() {
-	switch {
-	case w.link == nil || !w.opening.Done() || w.taking != nil && w.taking.Done():
-	case w.closing != nil && w.closing.Done():
-		w.judge(w.closing.Err)
-		w.endLink(w.closing.Err)
-	case w.closing != nil:
-	case w.link.Err() != nil:
-		w.judge(w.link.Err())
-		w.endLink(w.link.Err())
-	case !w.wantsWork():
-		w.account.Closing()
-		w.closing = w.newCall()
-		w.link.Close(w.closing)
-	}
-}
-
-func (w *worker) endLink(cause error) {
-	if w.link == nil {
-		return
-	}
-	if misnamed(cause) {
-		w.account.Refused()
-		w.left = 0
-	}
-	w.account.Ended(cause == nil)
-	w.link, w.account, w.closing = nil, nil, nil
-}
-
-// A receipt is a message that a worker has, and has yet to accept.
-type receipt struct {
-	delivery
-	link  *clientcore.Subscription
-	money int64
-}
-
-// receive gives then nil if nothing comes. A patience of 0 is for ever.
-func (w *worker) receive(patience time.Duration, then func(*receipt)) {
-	link, account := w.link, w.account
-	call := w.ask(func(err error) {
-		d := &w.taking.Delivery
-		if w.taking = nil; err != nil {
-			then(nil)
-			return
-		}
-		seen := incoming(d, link.Buffered())
-		w.note(w.name, seen.Message, "receives from %s (tag %d, count %d)", w.source, d.Tag, d.Failures)
-		money, _ := d.Properties[amountProperty].(int64)
-		if sighting := account.See(seen); sighting != nil {
-			then(&receipt{delivery{d.Tag, seen.Message, sighting}, link, money})
-		}
-	})
-	w.taking = call
-	if link.Take(call); !call.Done() && patience > 0 {
-		w.process.Later(patience, func() {
-			if call == w.taking && !call.Done() {
-				account.Withdrew()
-				call.Cancel(errImpatient)
-			}
-		})
-	}
-}
-
 func (w *worker) newJob() *job {
 	w.begun++
 	name := fmt.Sprintf("%s-%d", w.name, w.begun)
@@ -255,7 +180,7 @@ func (w *worker) compose() {
 			if amount := j.money / int64(left); amount > 0 {
 				m.Properties[amountProperty], j.money = amount, j.money-amount
 			}
-			if w.keyed {
+			if w.giveRules(w.play, m); w.keyed {
 				giveKey(m)
 				w.outbox = j
 			}
