@@ -87,6 +87,7 @@ func TestQueueAgreesWithAPlainOne(t *testing.T) {
 		now := func() time.Time { return r.world.Clock.Now() }
 		t.Repeat(map[string]func(*rapid.T){
 			"send": func(t *rapid.T) {
+				var notes []note
 				for range rapid.IntRange(1, 40).Draw(t, "count") {
 					sent++
 					n := note{body: fmt.Sprint(sent), colour: colours.Draw(t, "colour"), transient: rapid.IntRange(0, 3).Draw(t, "durability") == 3}
@@ -99,8 +100,9 @@ func TestQueueAgreesWithAPlainOne(t *testing.T) {
 						it.replaced = it.replaced || n.key != "" && it.key == n.key
 					}
 					model.items = append(model.items, &item{note: n, sent: now()})
-					p.note(n)
+					notes = append(notes, n)
 				}
+				p.note(notes...)
 			},
 			"subscribe": func(t *rapid.T) {
 				colour := colours.Draw(t, "colour")

@@ -219,6 +219,7 @@ func (q *queue) start(ctx *supervision.Context) {
 	}
 	q.inHand = 0
 	q.ownPolicy, q.departFrom = q.settings.policy(q.info.address), 1
+	q.shareRanks()
 	q.startShares()
 	q.startKeys()
 	q.startFiling()

@@ -20,7 +20,7 @@ type scanner struct {
 }
 
 func (q *queue) isHungry(v *view) bool {
-	return v.cursor != endRank && v.ranks.len() <= q.ranksPerView()/2
+	return v.cursor != endRank && v.ranks.len() <= q.ranksPerView/2
 }
 
 func (q *queue) noteHunger(v *view) {
@@ -140,7 +140,7 @@ func (q *queue) offerToRiders(e *entry, r rank, filtered bool) {
 		switch {
 		case !v.riding || r < v.cursor || r > v.lastRank || e.place > v.lastPlace:
 		case !matched && v.filter != nil && !v.filter.Matches(q.subject.of(e.msg)):
-		case v.ranks.len() < q.ranksPerView():
+		case v.ranks.len() < q.ranksPerView:
 			v.ranks.add(r)
 		default:
 			v.riding = false

@@ -49,6 +49,7 @@ type views struct {
 	filters            filter.Index[*view]
 	matched            []*view // scratch
 	ranked             int     // those of them that have a priority
+	ranksPerView       int
 
 	active activeViews
 	turns  uint64
@@ -106,7 +107,7 @@ func (q *queue) join(a *attachment) {
 		q.shared = map[viewKey]*view{}
 	}
 	q.shared[key], q.listed = v, append(q.listed, v)
-	if v.priority != 0 {
+	if q.shareRanks(); v.priority != 0 {
 		q.ranked++
 	}
 	if v.filter == nil {
@@ -137,6 +138,7 @@ func (q *queue) leave(a *attachment) {
 	if q.listed = slices.DeleteFunc(q.listed, isThis); v.priority != 0 {
 		q.ranked--
 	}
+	q.shareRanks()
 	if v.filter == nil {
 		q.unfiltered = slices.DeleteFunc(q.unfiltered, isThis)
 	} else {
@@ -171,17 +173,17 @@ func (q *queue) makeReady(ctx *supervision.Context, e *entry) bool {
 	return true
 }
 
-// ranksPerView shares the room for ranks, within reason, among however many views there are.
-func (q *queue) ranksPerView() int {
-	return max(q.sizes.viewRanks/min(max(len(q.listed), 1), 32), 4)
+// shareRanks divides the room for ranks, within reason, among however many views there are.
+func (q *queue) shareRanks() {
+	q.ranksPerView = max(q.sizes.viewRanks/min(max(len(q.listed), 1), 32), 4)
 }
 
 func (q *queue) show(v *view, r rank) {
 	if r >= v.cursor {
 		return
 	}
-	if v.ranks.add(r); v.ranks.len() > 4 && v.ranks.len() > q.ranksPerView() {
-		q.rewind(v, v.ranks.all()[q.ranksPerView()*3/4])
+	if v.ranks.add(r); v.ranks.len() > q.ranksPerView {
+		q.rewind(v, v.ranks.all()[q.ranksPerView*3/4])
 	}
 	q.activate(v)
 }

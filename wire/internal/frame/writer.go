@@ -109,7 +109,11 @@ func (w *Writer) size(n int64) *Writer {
 }
 
 func (w *Writer) string(s string) *Writer {
-	must(w.lib.EncodeString(s))
+	if len(s) <= int(msgpcode.FixedStrMask) {
+		w.sink.data = append(append(w.sink.data, msgpcode.FixedStrLow|byte(len(s))), s...)
+	} else {
+		must(w.lib.EncodeString(s))
+	}
 	return w
 }
 
@@ -123,7 +127,14 @@ func (w *Writer) rate(perSecond float64) *Writer {
 
 // binary writes the two slices as one value.
 func (w *Writer) binary(front, back []byte) {
-	must(w.lib.EncodeBytesLen(len(front) + len(back)))
+	switch n := len(front) + len(back); {
+	case n <= math.MaxUint8:
+		w.sink.data = append(w.sink.data, msgpcode.Bin8, byte(n))
+	case n <= math.MaxUint16:
+		w.sink.data = append(w.sink.data, msgpcode.Bin16, byte(n>>8), byte(n))
+	default:
+		must(w.lib.EncodeBytesLen(n))
+	}
 	w.sink.data = append(append(w.sink.data, front...), back...)
 }
 
