@@ -221,7 +221,7 @@ func (a *address) send() {
 		return
 	}
 	request := b.route.appendOf(b, origin{})
-	request.Growth = true
+	request.Growth, request.Lazy = true, b.tx != 0 // It shares a sync with its commit, if that comes soon.
 	a.out.post(a.journal, request)
 }
 

@@ -87,16 +87,12 @@ func TestCommitNeedsOneSyncWithItsWork(t *testing.T) {
 	r.producer("a").send("1", "2")
 	n := r.connect()
 	c, p := n.consumer("a", 2), n.producer("b").send("credit")
-	r.disk.shut = true
-	r.producer("a").offer(true, "keeps the disk busy")
+	r.disk.written = 0
 	tx := n.begin()
 	c.post(actors.Settle{First: 1, Last: 1, Tx: tx})
 	p.in(tx).offer(true, "out")
 	n.post(actors.Commit{Request: n.next(), Tx: tx})
-	r.settle()
-	r.disk.written = 0
-	r.disk.open()
-	if r.world.Drain(); len(n.answers) != 1 || r.disk.written > 2*4096 {
+	if r.world.Drain(); len(n.answers) != 1 || r.disk.written != 4096 {
 		t.Fatalf("%d answers after %d bytes", len(n.answers), r.disk.written)
 	}
 }
