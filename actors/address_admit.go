@@ -221,7 +221,8 @@ func (a *address) send() {
 		return
 	}
 	request := b.route.appendOf(b, origin{})
-	request.Growth, request.Lazy = true, b.tx != 0 // It shares a sync with its commit, if that comes soon.
+	// A little of a transaction waits for the sync of its commit. More may be waiting for credit.
+	request.Growth, request.Lazy = true, b.tx != 0 && b.costBytes < leastWindowBytes
 	a.out.post(a.journal, request)
 }
 

@@ -72,7 +72,7 @@ func Start(t testing.TB, options ...Option) *Broker {
 
 // Connect opens a connection, which the test need not close. It fails with
 // [client.ErrShuttingDown] while the broker is down.
-func (b *Broker) Connect(ctx context.Context) (*client.Conn, error) {
+func (b *Broker) Connect(ctx context.Context, options ...client.DialOption) (*client.Conn, error) {
 	// Holding control keeps Advance from timing the handshake out.
 	b.control.Lock()
 	defer b.control.Unlock()
@@ -84,7 +84,7 @@ func (b *Broker) Connect(ctx context.Context) (*client.Conn, error) {
 		return nil, err
 	}
 	defer b.loop.pause(func() {})
-	return network.connect(ctx)
+	return network.connect(ctx, options)
 }
 
 // Now is the time on the broker's clock, which starts at the beginning of 2030 in UTC.

@@ -247,3 +247,13 @@ func TestAdvanceEndsUnderEndlessTraffic(t *testing.T) {
 	wg.Wait()
 	r.ok(conn.Close())
 }
+
+func TestConnectTakesDialOptions(t *testing.T) {
+	tb := troupetest.Start(t)
+	if _, err := tb.Connect(t.Context(), client.ClientID("shop")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := tb.Connect(t.Context(), client.ClientID("shop")); !errors.Is(err, client.ErrClientIDInUse) {
+		t.Fatalf("a second connection got %v", err)
+	}
+}

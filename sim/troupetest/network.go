@@ -2,6 +2,7 @@ package troupetest
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -27,9 +28,9 @@ func newNetwork(loop *loop, clock *clock, accept supervision.Acceptor) *network 
 	return n
 }
 
-func (n *network) connect(ctx context.Context) (*client.Conn, error) {
+func (n *network) connect(ctx context.Context, options []client.DialOption) (*client.Conn, error) {
 	l := &line{network: n, clock: n.clock}
-	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: l, Clock: l}), "troupe://"+address, client.NoReconnect())
+	return client.Dial(clientcore.WithWorld(ctx, clientcore.World{Network: l, Clock: l}), "troupe://"+address, append(slices.Clip(options), client.NoReconnect())...)
 }
 
 // cut ends every connection, and tells its client the reason.
