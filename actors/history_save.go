@@ -65,7 +65,8 @@ func (h *history) checkpoint(address *addressInfo) *journal.Append {
 	}
 	total := h.window.Len()
 	fresh := min(h.unsavedKeys, total)
-	if len(h.chunks) > scatteredChunks+total/keysPerChunk {
+	// Each chunk that is left alone on the disk takes a block, so they should average that much.
+	if len(h.chunks) > min(scatteredChunks+total/keysPerChunk, total*keyBytes/journal.BlockBytes) {
 		fresh = total
 	}
 	keptFrom := len(h.chunks)
