@@ -145,7 +145,7 @@ func (c *Consumer) copyOf(m *Message, id uint64, death Death) *messageCopy {
 	case deadLetter:
 	case !m.producer.reaches(q):
 		c.ledger.violate(Invented, m, "was delivered by %q, where it does not belong", q.name)
-	case m.confirmed < q.asked:
+	case m.confirmed < q.asked && !m.repeated: // One that reached no queue left no key, so its repeat is new.
 		c.ledger.violate(Invented, m, "was delivered by %q, which did not exist when it was confirmed", q.name)
 	}
 	mayRepeat := c.ledger.mayRepeat(m)
