@@ -273,6 +273,7 @@ func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
 	info := home.info
 	n := d.names[info.address]
 	info.ofTopic = n == nil || n.topic
+	d.classify(info)
 	if info.holder = info.id; info.id == 0 {
 		info.holder = journal.Holder(d.ids.take(1))
 	}

@@ -136,6 +136,7 @@ func (d *directory) applySettings(ctx *supervision.Context) {
 		}
 	}
 	for _, q := range d.allQueues.All() {
+		d.classify(*q)
 		(*q).ref.Post(newPolicy{})
 	}
 }

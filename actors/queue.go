@@ -28,6 +28,7 @@ type queueInfo struct {
 	pinnedBytes atomic.Int64
 	shadow      atomic.Pointer[Shadow] // nil for most
 	pool        pool
+	clustered   atomic.Bool // see [queueInfo.isClustered]
 
 	// The rest belongs to the directory.
 	traits

@@ -54,6 +54,9 @@ type Setting struct {
 	Trace, TraceLog *bool  `json:",omitempty"`
 	TraceLogFilter  string `json:",omitempty"`
 
+	// Clustered, which is on by default, has the members of a cluster share the address and its queues.
+	Clustered *bool `json:",omitempty"`
+
 	// Place keeps the order of the stored ones in the journal. It is 0 everywhere else.
 	Place int `json:",omitempty"`
 }
@@ -151,6 +154,16 @@ func newSettings(list []Setting) settings {
 
 func (s settings) haveLastValues() bool {
 	return slices.ContainsFunc(s, func(setting Setting) bool { return setting.LastValue != nil && *setting.LastValue })
+}
+
+// clusters reports whether the members of a cluster share an address, or the subscriptions to a pattern.
+func (s settings) clusters(address string) bool {
+	for _, setting := range slices.Backward(s) {
+		if setting.Clustered != nil && matches(setting.Match, address) {
+			return *setting.Clustered && !isTemporary(address) && !isBuiltIn(address)
+		}
+	}
+	return !isTemporary(address) && !isBuiltIn(address)
 }
 
 // reserves reports whether messages may have to move to name, which must then be free for a plain queue.
