@@ -31,8 +31,9 @@ type keeper struct {
 	gauge   *gauge
 	status  Status
 
-	// chores come before the next pump. Each gets one try at each host.
-	chores []chore
+	// chores come before the next pump. Each gets one try at each host. Those that are local come
+	// first, since a topic's messages are kept only from when there is a subscription.
+	localChores, chores []chore
 	// members are what the far side last said of its nodes. untried are left of this round.
 	members, untried, tried []string
 	rounds                  int // that have failed in a row
@@ -90,7 +91,9 @@ func (k *keeper) Receive(ctx *supervision.Context, message any) {
 	case doubtReport:
 		k.status.InDoubt = int(m)
 	case membersReport:
-		k.redirect(m)
+		if !k.windingUp { // They may be those of a URL that the bridge no longer has.
+			k.redirect(m)
+		}
 	case supervision.Down:
 		k.onPumpDown(ctx, m.Cause)
 	}
@@ -137,11 +140,11 @@ func (k *keeper) change(ctx *supervision.Context, now actors.Bridge) {
 	if before.Queue != now.Queue || before.Pull != now.Pull || before.Filter != now.Filter {
 		k.planSubscription(now, false)
 	}
-	if k.attempt != nil && k.attempt.isChore {
-		return
-	}
 	if before.URL != now.URL && len(k.chores) == 0 {
 		k.members = nil
+	}
+	if a := k.attempt; a != nil && (a.isLocal || a.isChore && len(k.localChores) == 0) {
+		return
 	}
 	k.untried, k.tried, k.rounds = nil, nil, 0
 	switch {
@@ -156,7 +159,7 @@ func (k *keeper) change(ctx *supervision.Context, now actors.Bridge) {
 
 func (k *keeper) planSubscription(b actors.Bridge, leaving bool) {
 	if !b.Pull && bridgeinfo.HasSubscription(b) {
-		k.chores = append(k.chores, chore{bridge: b, leaving: leaving, isLocal: true})
+		k.localChores = append(k.localChores, chore{bridge: b, leaving: leaving, isLocal: true})
 	}
 }
 
@@ -181,6 +184,8 @@ func (k *keeper) next(ctx *supervision.Context) {
 	k.cancelTimer()
 	switch {
 	case k.stopped.Load():
+	case len(k.localChores) > 0:
+		k.try(ctx, k.localChores[0], true)
 	case len(k.chores) > 0:
 		k.try(ctx, k.chores[0], true)
 	case k.deleted:
@@ -257,7 +262,11 @@ func (k *keeper) conclude(ctx *supervision.Context, a *attempt) {
 			ctx.Log().Warn("a bridge that was deleted or changed could not clear up; look for its transactions and its subscription on both brokers",
 				"bridge", a.bridge.Name, "cause", a.err.Error())
 		}
-		k.chores, k.members, k.untried = k.chores[1:], nil, nil
+		if a.isLocal {
+			k.localChores = k.localChores[1:]
+		} else {
+			k.chores, k.members, k.untried = k.chores[1:], nil, nil
+		}
 	case !a.isChore:
 		k.status.Failures++
 		k.enter(ctx, Retrying, cmp.Or(a.err, errors.New("the connection ended")))

@@ -1,0 +1,66 @@
+package bridge_test
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/bridge"
+	"github.com/troupemq/troupe/wire/server"
+)
+
+func TestANewTopicsMessagesWaitThoughThePeerIsSilent(t *testing.T) {
+	for _, before := range []string{"out", "topic://old"} {
+		r := newSites(t, 1, false, troupe.Config{}, troupe.Config{})
+		r.impostors = map[string]supervision.Acceptor{"far:5672": func(supervision.Stream) supervision.Handler { return &script{} }}
+		for _, queue := range []string{before, "topic://between", "topic://new"} {
+			r.define(func(b *actors.Bridge) { b.Queue = queue })
+			r.pass(time.Second)
+		}
+		r.source.send("topic://new", durable("1")...)
+		r.impostors = nil
+		r.sink.consume("in").expect("1")
+	}
+}
+
+// The old broker's word on its nodes may be on its way as the URL changes, at whichever step.
+func TestANewURLIsNotRedirectedByTheOldOne(t *testing.T) {
+	for steps, redirected := 0, false; !redirected; steps++ {
+		r := newSites(t, 1, false, troupe.Config{}, troupe.Config{})
+		passive := server.NewPassive(server.PassiveConfig{Clock: r.clock, Logger: slog.New(slog.DiscardHandler), Members: func() []server.Member {
+			return []server.Member{{Address: "far:5672", Active: true}}
+		}})
+		r.impostors = map[string]supervision.Acceptor{"standby:5672": passive.Accept}
+		r.define(func(b *actors.Bridge) { b.URL = "troupe://standby" })
+		for range steps {
+			r.step()
+		}
+		redirected = r.status().Peer == "far:5672"
+		r.define(func(b *actors.Bridge) { b.URL = "troupe://nowhere" })
+		if r.pass(time.Second); r.status().State != bridge.Retrying {
+			t.Fatalf("changed after %d steps: %+v", steps, r.status())
+		}
+	}
+}
+
+func TestWhatWasDecidedArrivesThoughItsSubscriptionGoesFirst(t *testing.T) {
+	r := leaveInDoubt(t, false, true, func(r *twoSites) {
+		r.source.consume("out").expect("1")
+		r.define(func(b *actors.Bridge) { b.Queue = "topic://news" })
+		r.pass(time.Second)
+		r.source.send("topic://news", durable("1")...)
+	})
+	r.bridges[0].Paused = true
+	r.near.crash()
+	r.awaitState(bridge.Paused, "")
+	r.near.running.Set(nil)
+	r.sink.consume("in").expect("1")
+	r.expectNothingLeft()
+	u := r.source.newUser(actors.FindSubscription{Request: 1, Name: "bridge-" + r.bridges[0].ID})
+	if r.until("it is answered", func() bool { return len(u.answers) > 0 }); u.answers[0].Err == nil {
+		t.Errorf("%+v is left", u.answers[0].Subscription)
+	}
+}
