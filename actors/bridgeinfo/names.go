@@ -17,3 +17,8 @@ func HasSubscription(b actors.Bridge) bool {
 
 // SubscriptionOf names that subscription.
 func SubscriptionOf(b actors.Bridge) string { return "bridge-" + b.ID }
+
+// SubscriberOf opens that subscription, and creates it if need be.
+func SubscriberOf(b actors.Bridge) actors.OpenConsumer {
+	return actors.OpenConsumer{Source: b.Queue, Filter: b.Filter, Subscription: SubscriptionOf(b), Durable: true, Shared: true, Relay: true}
+}

@@ -184,4 +184,13 @@ func pauseBridge(paused bool) func(*call, admin.Name) (admin.Bridge, error) {
 	}
 }
 
-func deleteBridge(c *call, in admin.Name) (admin.Nothing, error) { return bridges.remove(c, in.Name) }
+func deleteBridge(c *call, in admin.Name) (admin.Nothing, error) {
+	b, err := bridges.find(c, in.Name)
+	if err == nil {
+		err = c.checkSettled(b)
+	}
+	if err != nil {
+		return admin.Nothing{}, err
+	}
+	return bridges.remove(c, in.Name)
+}

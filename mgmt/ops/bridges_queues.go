@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/bridgeinfo"
+	"github.com/troupemq/troupe/supervision"
 )
 
 // queueAt returns the address and the queue that an end of a bridge names. A topic has no queue.
@@ -61,6 +62,31 @@ func (c *call) provideForBridges(what *actors.Declaration) error {
 			isTopic[address] = true
 		}
 	}
+	return err
+}
+
+// subscribeBridges returns once each bridge that now begins to push from a topic has its subscription, and so all that is published
+// after the answer. The bridge's own actor opens it too, but nobody waits for that; it is also the one to report a failure.
+func (c *call) subscribeBridges(before, now *actors.Definitions) error {
+	fresh := slices.DeleteFunc(slices.Clone(now.Bridges), func(b actors.Bridge) bool {
+		old := before.Bridge(b.Name)
+		return b.Pull || !bridgeinfo.HasSubscription(b) || old != nil && old.ID == b.ID && bridgeinfo.HasSubscription(*old)
+	})
+	if len(fresh) == 0 {
+		return nil
+	}
+	_, err := Gather[actors.SessionClosed](c.ctx, c.Manager, len(fresh), func(i int, replyTo supervision.Recipient) {
+		var session supervision.Recipient
+		session = c.Core.OpenSession(&actors.Login{Trusted: true, Local: true, Remote: "bridge " + fresh[i].Name}, 1, supervision.RecipientFunc(func(event any) {
+			switch event.(type) {
+			case actors.LinkOpened, actors.LinkClosed:
+				session.Post(actors.Commands{actors.CloseSession{}})
+			case actors.SessionClosed:
+				replyTo.Post(event)
+			}
+		}))
+		session.Post(actors.Commands{bridgeinfo.SubscriberOf(fresh[i])})
+	})
 	return err
 }
 

@@ -63,7 +63,7 @@ func (c *call) enact(what actors.Declaration) error {
 		c.Core.Notify(actors.Notice{Type: actors.NoticeType(strings.ToUpper(change.Kind) + past[change.Action]), User: c.User, Detail: change.Name})
 	}
 	c.disconnectStrangers(what.Definitions)
-	return nil
+	return c.subscribeBridges(before, what.Definitions)
 }
 
 func (c *call) disconnectStrangers(d *actors.Definitions) {
@@ -93,7 +93,7 @@ func (c *call) checkWhole(before, d *actors.Definitions) error {
 			return fault.New(fault.Exists, "the users %q and %q have the same certificate", u.Name, other.Name)
 		}
 	}
-	return nil
+	return checkEchoes(before, d)
 }
 
 func hasAdministrator(d *actors.Definitions) bool {

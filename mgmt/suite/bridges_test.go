@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/mgmt/config"
 	"github.com/troupemq/troupe/wire/client"
@@ -254,5 +255,71 @@ func TestABridgeOverTLSLogsInWithItsCertificate(t *testing.T) {
 		failsWith("is not a file")
 		must(r.UpdateBridge(r.ctx, admin.BridgeChange{Name: scheme, Key: &shop.KeyFile}))
 		far.awaitDepth(scheme, 1)
+	}
+}
+
+func TestABridgeHasWhatATopicGetsFromTheMomentOfItsCreation(t *testing.T) {
+	t.Parallel()
+	r := start(t, byGo, troupe.Config{})
+	conn, document := r.dial(""), &admin.Document{}
+	for i := range 200 { // So many that their actors are not done by the time of the answer.
+		document.Bridges = append(document.Bridges, admin.BridgeSpec{Name: fmt.Sprint("b", i), Queue: "topic://news", URL: r.urlAs("any", "any"), To: "inbox", Paused: new(true)})
+	}
+	producer := must(conn.NewProducer(r.ctx, "topic://news"))
+	must(r.Apply(r.ctx, admin.Application{Document: document}))
+	r.ok(producer.Send(r.ctx, client.Message{}))
+	for _, spec := range document.Bridges {
+		r.awaitDepth("bridge-"+must(r.Bridge(r.ctx, spec.Name)).ID, 1)
+	}
+}
+
+func TestABridgeIsNotDeletedOverWhatItHasInDoubt(t *testing.T) {
+	t.Parallel()
+	r, far := start(t, byGo, troupe.Config{}), start(t, byGo, troupe.Config{})
+	created := must(r.CreateBridge(r.ctx, admin.BridgeSpec{Name: "hq", Queue: "there", URL: far.urlAs("any", "any"), To: "inbox", Pull: true, Paused: new(true)}))
+	must(r.CreateBridge(r.ctx, admin.BridgeSpec{Name: "other", Queue: "there", URL: far.urlAs("any", "any"), To: "inbox", Pull: true, Paused: new(true)}))
+	xa, xid := r.dial("").XA(), client.Xid{Format: bridgeinfo.XidFormat, Global: created.ID + "/1", Branch: "sink"}
+	branch := must(xa.Start(r.ctx, xid))
+	r.ok(branch.Send(r.ctx, "inbox", client.Message{}))
+	r.ok(branch.End(r.ctx))
+	must(xa.Prepare(r.ctx, xid))
+
+	err := r.DeleteBridge(r.ctx, "hq")
+	r.fails(admin.ErrConflict, err)
+	r.hasAll(fmt.Sprint(err), "1 transaction", "troupe tx commit "+xid.String())
+	r.ok(r.DeleteBridge(r.ctx, "other"))
+	must(r.CommitTransaction(r.ctx, admin.Xid{Xid: xid.String()}))
+	r.ok(r.DeleteBridge(r.ctx, "hq"))
+}
+
+func TestTwoBridgesThatWouldEchoForEverAreRefused(t *testing.T) {
+	t.Parallel()
+	r, far := start(t, byGo, troupe.Config{}), start(t, byGo, troupe.Config{})
+	up := admin.BridgeSpec{Name: "up", Queue: "topic://news", URL: far.urlAs("any", "any"), To: "topic://news"}
+	down := admin.BridgeSpec{Name: "down", Queue: "topic://news", URL: far.urlAs("other", "other"), To: "news", Pull: true}
+	must(r.CreateBridge(r.ctx, up))
+	for _, err := range []error{errOf(r.CreateBridge(r.ctx, down)), errOf(r.Apply(r.ctx, admin.Application{Document: &admin.Document{Bridges: []admin.BridgeSpec{down}}}))} {
+		r.fails(admin.ErrInvalid, err)
+		r.hasAll(fmt.Sprint(err), `"up"`, `"down"`, "for ever")
+	}
+	r.ok(r.DeleteBridge(r.ctx, "up"))
+
+	// The manual's way: each message says where it began, and leaves only from there.
+	up.Queue, up.To, up.Filter = "topic://chat", "topic://chat", "site = 'shop'"
+	down.Queue, down.To, down.Filter = "topic://chat", "topic://chat", "site <> 'shop'"
+	for _, spec := range []admin.BridgeSpec{up, down} {
+		must(r.CreateBridge(r.ctx, spec))
+		r.awaitBridge(spec.Name, admin.BridgeRunning)
+	}
+	sites := map[string]*rig{"shop": r, "office": far}
+	for _, at := range sites {
+		must(at.CreateQueue(r.ctx, admin.QueueSpec{Name: "heard", Address: "chat"}))
+	}
+	for round := range int64(2) { // An echo of the first would come before the second.
+		for site, at := range sites {
+			r.ok(at.dial("").Send(r.ctx, "topic://chat", client.Message{Properties: map[string]any{"site": site}}))
+		}
+		r.awaitDepth("heard", 2*(round+1))
+		far.awaitDepth("heard", 2*(round+1))
 	}
 }

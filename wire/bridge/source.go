@@ -28,10 +28,11 @@ func feeds(to, from string) bool {
 
 // consumerOf opens b's source. A bare name must be a queue's, since a subscription that is not durable would lose messages.
 func consumerOf(b actors.Bridge) actors.OpenConsumer {
-	c := actors.OpenConsumer{Source: b.Queue, Filter: b.Filter, Relay: true}
 	if bridgeinfo.HasSubscription(b) {
-		c.Subscription, c.Durable, c.Shared = bridgeinfo.SubscriptionOf(b), true, true
-	} else if !strings.Contains(b.Queue, "://") && !strings.Contains(b.Queue, "::") {
+		return bridgeinfo.SubscriberOf(b)
+	}
+	c := actors.OpenConsumer{Source: b.Queue, Filter: b.Filter, Relay: true}
+	if !strings.Contains(b.Queue, "://") && !strings.Contains(b.Queue, "::") {
 		c.Source = queuePrefix + b.Queue
 	}
 	return c
