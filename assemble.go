@@ -14,6 +14,7 @@ import (
 	"github.com/troupemq/troupe/mgmt/trace"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/amqp"
+	"github.com/troupemq/troupe/wire/cluster"
 	"github.com/troupemq/troupe/wire/protocol"
 	"github.com/troupemq/troupe/wire/server"
 	"github.com/troupemq/troupe/wire/transport/websocket"
@@ -43,6 +44,8 @@ type World struct {
 	NewDoorman func(login.House, supervision.Clock, *slog.Logger) *login.Doorman
 	// BridgeNetwork returns what dials a bridge's hosts, over TLS if secure. Without it, no bridge connects.
 	BridgeNetwork func(b actors.Bridge, secure bool) (supervision.Network, error)
+	// Cluster, unless nil, makes the broker a member of a cluster, with the configuration's MemberName and ClusterSecret.
+	Cluster *cluster.Surroundings
 
 	// awaitsConfiguration holds the stored bridges until the definitions next change, since the broker's file may have changed them.
 	awaitsConfiguration bool
@@ -60,6 +63,7 @@ type Assembly struct {
 	ContentOf actors.ContentReader
 	Composer  ops.Composer
 	bridges   bridging
+	member    *cluster.Member // nil outside a cluster
 }
 
 func (c Config) forJournal(world World) journal.Options {
@@ -99,11 +103,18 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 	if config.Definitions != nil {
 		core.Declared, _ = ops.Destinations(config.Definitions) // It has been checked.
 	}
+	if world.Cluster != nil {
+		if a.member, err = cluster.New(a.Runtime, *world.Cluster, &core); err != nil {
+			return nil, err
+		}
+	}
 	a.Actors, err = actors.Start(a.Runtime, core, log, func(cause error) {
 		a.bridges.stop()
+		a.leaveCluster()
 		stopped(cause)
 	})
 	if err != nil {
+		a.leaveCluster()
 		return nil, err
 	}
 	a.bridges.begin(a.Actors, config, world)
@@ -118,5 +129,6 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 	})
 	a.Server.Guard(a.Actors, a.Doorman)
 	a.Server.AllowOrigins(origins)
+	a.joinCluster(config)
 	return a, nil
 }

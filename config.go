@@ -44,6 +44,14 @@ type Config struct {
 	ElectionTimeout time.Duration `json:"electionTimeout,omitempty"`
 	// Advertise is the HOST:PORT that clients are told of, by default that of the first listener.
 	Advertise string `json:"advertise,omitempty"`
+	// ClusterListen makes the broker a member of a scale-out cluster. It is the HOST:PORT, of TCP and
+	// UDP, for all traffic between members, where port 0 picks one. Join has that of some others.
+	ClusterListen string   `json:"clusterListen,omitempty"`
+	Join          []string `json:"join,omitempty"`
+	// ClusterAdvertise is the HOST:PORT at which other members reach this one, if not what ClusterListen bound.
+	ClusterAdvertise string `json:"clusterAdvertise,omitempty"`
+	// MemberName is what people call this member, by default its address. Nothing depends on it.
+	MemberName string `json:"memberName,omitempty"`
 	// Discovery is the name of a group to answer for on the local network, signed with any ClusterSecret. Empty is off.
 	// DiscoveryAddress is the multicast or broadcast IP:PORT that questions come to, if not the default.
 	Discovery        string `json:"discovery,omitempty"`
@@ -135,7 +143,7 @@ func (c Config) largestMessageBytes() int64 {
 func (c Config) complete() (Config, error) {
 	c.Listen, c.Settings = append([]string{}, c.Listen...), append([]Setting{}, c.Settings...)
 	c.ListenTLS, c.AllowOrigins = append([]string{}, c.ListenTLS...), append([]string{}, c.AllowOrigins...)
-	c.AllowHosts = append([]string{}, c.AllowHosts...)
+	c.AllowHosts, c.Join = append([]string{}, c.AllowHosts...), slices.Clone(c.Join)
 	c.Journal = cmp.Or(c.Journal, "auto")
 	c.MaxMessageSize = cmp.Or(c.MaxMessageSize, defaultMaxMessageSize)
 	c.TransactionTimeout = cmp.Or(c.TransactionTimeout, actors.DefaultTransactionTimeout)
@@ -182,7 +190,7 @@ func (c Config) complete() (Config, error) {
 	if err := sites.Check(c.Sites); err != nil {
 		return c, fmt.Errorf("--site: %w", err)
 	}
-	return c, cmp.Or(c.checkListeners(), c.checkAvailability(), c.checkDiscovery())
+	return c, cmp.Or(c.checkListeners(), c.checkAvailability(), c.checkDiscovery(), c.checkCluster())
 }
 
 func (c Config) forActors() actors.Config {

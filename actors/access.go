@@ -14,6 +14,8 @@ type Login struct {
 	User string
 	// Trusted is the program that the broker lives in, which may do everything.
 	Trusted bool
+	// Member is the id of the cluster's member whose link this is, or empty. Such a login is also Trusted.
+	Member string
 	// Local says that the peer is on this machine.
 	Local bool
 	// Connection numbers its connection, or is 0.

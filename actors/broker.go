@@ -73,7 +73,8 @@ func (s *services) settings() settings { return s.Definitions().settings }
 //	        └─ session... ── consumer...
 type Broker struct {
 	*services
-	top *supervision.Ref
+	top        *supervision.Ref
+	membership []byte
 }
 
 // Start recovers a broker from log and runs it. When its last actor has stopped
@@ -95,7 +96,7 @@ func Start(runtime *supervision.Runtime, config Config, log *journal.Log, done f
 	s.budget = runtime.NewRef(paging.BudgetSpec(config.MemoryLimitBytes, s.sizes.readShareBytes, state.storedBytes, &s.holdups))
 	s.coordinator = runtime.NewRef(s.coordinatorSpec(config.TransactionTimeout, state.identity))
 	s.directory = runtime.NewRef((&directory{services: s, recovered: state}).spec())
-	b := &Broker{services: s, top: runtime.NewRef(supervision.Spec{
+	b := &Broker{services: s, membership: state.membership, top: runtime.NewRef(supervision.Spec{
 		Kind:        "broker",
 		New:         func() supervision.Actor { return &top{services: s} },
 		Undelivered: supervision.RecipientFunc(turnAway),

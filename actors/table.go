@@ -23,6 +23,7 @@ import (
 //	branch/TX    format global branch heuristic time [user]    a prepared transaction
 //	last/0       id                     no queue has had a higher one, though its entry may be gone
 //	identity     text                   see [XAIdentity]
+//	member       bytes                  see [Broker.StoreMembership]
 //	root/ID      see store_root.go
 //
 // The others are in definitions.go.
@@ -35,6 +36,7 @@ const (
 	historyKey  = "history/"
 	branchKey   = "branch/"
 	identityKey = "identity"
+	memberKey   = "member"
 )
 
 func keyOf(prefix string, id journal.Holder) string {
@@ -117,6 +119,7 @@ type table struct {
 	historyRoots map[string][]byte
 	branches     map[txNumber]*transaction
 	identity     string
+	membership   []byte
 	// salvaged says that any record may be missing.
 	salvaged bool
 }
@@ -156,6 +159,10 @@ func (t *table) add(entry journal.Entry) error {
 	}
 	if entry.Key == identityKey {
 		t.identity = string(entry.Value)
+		return nil
+	}
+	if entry.Key == memberKey {
+		t.membership = entry.Value
 		return nil
 	}
 	if entry.Key == journal.SalvagedKey {

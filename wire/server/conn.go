@@ -23,6 +23,7 @@ const (
 	inClear way = iota
 	overTLS
 	inProcess
+	fromMember
 )
 
 // A conn is the handler that the transport sees.
@@ -33,6 +34,7 @@ type conn struct {
 	signals  atomic.Uint32
 	way      way
 	trusted  bool
+	member   string // its id, if the way is fromMember
 	// record is set by a login, under the registry's lock.
 	record *actors.Connection
 	// dismissal is why an operator has ended it.

@@ -32,7 +32,7 @@ func (c *conn) Definitions() *actors.Definitions { return c.server.house.Definit
 
 // Check implements [protocol.Door].
 func (c *conn) Check(user, password string, done func(string, *fault.Error)) {
-	if c.trusted = c.way == inProcess && user == "" && password == ""; c.trusted {
+	if c.trusted = c.way == fromMember || c.way == inProcess && user == "" && password == ""; c.trusted {
 		done("", nil)
 		return
 	}
@@ -47,7 +47,7 @@ func (c *conn) Admit(protocol, user string) (*actors.Login, *fault.Error) {
 	}
 	_, tunnelled := c.handler.(*tunnel)
 	record := &actors.Connection{
-		Login:    &actors.Login{User: user, Trusted: c.trusted, Local: c.way == inProcess || isLocal(remote), Remote: remote},
+		Login:    &actors.Login{User: user, Trusted: c.trusted, Member: c.member, Local: c.way == inProcess || isLocal(remote), Remote: remote},
 		Protocol: protocol, WebSocket: tunnelled, TLS: c.way == overTLS, Since: s.config.Clock.Now(),
 	}
 	if err := s.open.admit(c, record, s.house); err != nil {

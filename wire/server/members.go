@@ -18,7 +18,7 @@ func (s *Server) Advertise(members func() []Member) { s.members = members }
 
 // Members implements [protocol.Door]. A client that has not come over the network is not sent out onto it.
 func (c *conn) Members() (alike []Member) {
-	if c.server.members == nil || c.way == inProcess || strings.HasPrefix(c.stream.Remote(), "unix:") {
+	if c.server.members == nil || c.way == inProcess || c.way == fromMember || strings.HasPrefix(c.stream.Remote(), "unix:") {
 		return nil
 	}
 	for _, m := range c.server.members() {

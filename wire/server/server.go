@@ -71,7 +71,14 @@ func (s *Server) AcceptOwn(stream supervision.Stream) supervision.Handler {
 	return s.accept(stream, inProcess)
 }
 
-func (s *Server) accept(stream supervision.Stream, way way) supervision.Handler {
+// AcceptMember is Accept for a link from the cluster's member with this id, which has proved who it is.
+func (s *Server) AcceptMember(stream supervision.Stream, id string) supervision.Handler {
+	c := s.accept(stream, fromMember)
+	c.member, c.nativeOnly = id, true
+	return c
+}
+
+func (s *Server) accept(stream supervision.Stream, way way) *conn {
 	c := &conn{detector: detector{server: s, stream: stream}, way: way}
 	c.door = c
 	c.deadline = s.config.Clock.AfterFunc(handshakeTimeout, func() { c.raise(deadlinePassed) })
