@@ -141,7 +141,9 @@ func PickFailover(seed uint64) *Scenario {
 }
 
 func generated(failsOver bool) []*Scenario {
-	return slices.DeleteFunc(slices.Clone(shipped()[:len(generate.Families)]), func(s *Scenario) bool { return s.family.FailsOver() != failsOver || s.family.Bridged })
+	return slices.DeleteFunc(slices.Clone(shipped()[:len(generate.Families)]), func(s *Scenario) bool {
+		return s.family.FailsOver() != failsOver || s.family.Bridged || s.family.Clustered
+	})
 }
 
 //go:embed scenarios/*.txt

@@ -45,6 +45,8 @@ type Message struct {
 	rerouted bool
 	seenBy   []*Sighting // of all its copies
 	names    names
+	// seenInCluster is in place of seenBy, for a [Cluster].
+	seenInCluster bool
 }
 
 func (m *Message) String() string {

@@ -223,7 +223,7 @@ func (a *arguments) machines() []string { return slices.Concat(a.brokers, a.node
 
 // introduce adds a name, which nothing else may have.
 func (a *arguments) introduce(list *[]string, name string) {
-	if slices.Contains(slices.Concat(a.machines(), a.producers, a.consumers, a.workers), name) {
+	if slices.Contains(slices.Concat(a.machines(), a.producers, a.consumers, a.workers, a.senders, a.receivers), name) {
 		a.fail("the name %.40q is taken", name)
 	} else if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == ':' || r == ' ' || !unicode.IsPrint(r) }) {
 		a.fail("%.40q is not a name: it must be one word with no colon", name)

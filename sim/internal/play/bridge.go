@@ -43,6 +43,10 @@ func (g *bridge) ends() []*broker { return []*broker{g.from, g.to} }
 
 // ledgerFor returns the ledger that follows what is sent to a destination.
 func (b *broker) ledgerFor(destination string) *check.Ledger {
+	if b.isMember() {
+		b.cluster.checker.Senders.Resized(b.setup.config.MemoryLimit)
+		return b.cluster.checker.Senders
+	}
 	for _, g := range b.bridges {
 		if g.from == b && bareName(g.defined.Queue) == bareName(destination) {
 			g.crossing.Senders.Resized(b.setup.config.MemoryLimit)

@@ -31,6 +31,10 @@ type broker struct {
 	operator
 	// panics counts all that were caused; sprung, those of traps.
 	panics, sprung int
+	// turns counts the messages that its actors have received.
+	turns int64
+	// draining is set once a member may have been told to, and until it has surely been told to stop.
+	draining bool
 }
 
 type brokerSetup struct {
@@ -39,6 +43,7 @@ type brokerSetup struct {
 	// nodes are their names. The regime is made once they exist, and before they start.
 	nodes  []string
 	regime func(*broker) regime
+	member bool
 }
 
 func (p *play) addBroker(name string, setup brokerSetup) {
@@ -61,8 +66,14 @@ func (p *play) addBroker(name string, setup brokerSetup) {
 	}
 	b.ledger = check.NewLedger(config)
 	p.brokers = append(p.brokers, b)
+	if setup.member {
+		p.enrol(b)
+	}
 	if b.start(0); b.asGroup() != nil {
 		b.asGroup().found()
+	}
+	if setup.member {
+		p.cluster.awaitMembers()
 	}
 }
 

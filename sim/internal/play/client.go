@@ -99,6 +99,9 @@ func (c *client) Run() {
 			r.step()
 		}
 	}
+	if c.conn == nil { // It has moved.
+		return
+	}
 	if err := c.conn.Err(); err != nil {
 		c.judge(err)
 		c.drop(err)
@@ -148,6 +151,7 @@ func (c *client) judge(err error) {
 	switch {
 	case err == nil, errors.Is(err, errKilled), errors.Is(err, guest.ErrRefusal), errors.Is(err, guest.ErrOverdue), refusal(err):
 	case errors.Is(err, fault.NotActive) && !c.broker.isAlone():
+	case c.broker.isMember() && c.outcome.Faults["drain"] > 0 && !errors.Is(err, fault.Protocol) && !errors.Is(err, fault.Internal):
 	case denied(err) && c.broker.guarded:
 		// Whoever got in before there were users has to log in afresh.
 		if errors.Is(err, fault.Unauthenticated) && !c.reconnects {

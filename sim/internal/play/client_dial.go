@@ -32,6 +32,9 @@ func (c *client) dial() {
 	if c.resting || !c.busy() {
 		return
 	}
+	if c.broker.draining { // That is what it would be told.
+		c.broker, c.at = c.cluster.anyMember(), nil
+	}
 	var conn guest.Conn
 	dial := func(address string) {
 		c.process.Dial(address, func(stream supervision.Stream) supervision.Handler { return watched{conn.Accept(stream), c.poke} })

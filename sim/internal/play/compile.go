@@ -59,6 +59,8 @@ type cast struct {
 	bridges []string
 	bridged map[brokerName]string
 
+	members, senders, receivers []string
+
 	// What the steps so far add up to.
 	sentBytes int64
 	advanced  time.Duration

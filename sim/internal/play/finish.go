@@ -54,10 +54,12 @@ func (p *play) finish() {
 	}
 	// A broker that has met a fault may still be on its way down.
 	p.run(lingerPeriod/10, nil)
-	p.drainBridges()
+	if p.drainBridges(); p.cluster != nil && !p.failed() {
+		p.cluster.finish()
+	}
 	for _, stage := range []func(*broker){(*broker).drain, (*broker).checkShadows, (*broker).checkDisk, (*broker).checkCredit, (*broker).drainAfterPowerLoss} {
 		for _, b := range p.brokers {
-			if !p.failed() {
+			if !p.failed() && !b.isMember() {
 				stage(b)
 			}
 		}

@@ -17,7 +17,7 @@ func TestGeneratedRunsMeetEveryFaultAndMostlyWhileBusy(t *testing.T) {
 		"connection-cut", "half-open", "delayed-packets", "split-packets", "partition",
 		"stalled-consumer", "client-crash", "actor-panic", "clock-jump",
 	}
-	meetFaults(t, kinds, 40, func(f generate.Family) bool { return !f.FailsOver() })
+	meetFaults(t, kinds, 40, func(f generate.Family) bool { return !f.FailsOver() && !f.Clustered })
 }
 
 func TestGeneratedGroupsMeetEveryFault(t *testing.T) {

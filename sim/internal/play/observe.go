@@ -27,6 +27,9 @@ func (n *node) Observe(ref *supervision.Ref, point supervision.Point, subject an
 		if b.trace != nil {
 			n.noteReceipt(ref, subject)
 		}
+		if b.isMember() {
+			b.cluster.observe(b, ref, subject)
+		}
 		switch subject.(type) {
 		case paging.Spend, paging.Free:
 			b.inquire()

@@ -79,6 +79,7 @@ type play struct {
 
 	brokers     []*broker
 	bridges     []*bridge
+	cluster     *cluster // nil with no member
 	clients     map[string]*client
 	clientOrder []*client
 	producers   map[string]*producer
@@ -94,10 +95,14 @@ type play struct {
 	finishing  bool
 }
 
+func newPlay(seed uint64, trace func(Note)) *play {
+	return &play{world: world.New(seed), physics: world.DefaultPhysics(), trace: trace, outcome: Outcome{Faults: map[string]int{}, BusyFaults: map[string]int{}}}
+}
+
 // Run performs the program, then ends every fault and checks that all drains.
 // Trace, if not nil, gets the timeline; it does not change the run.
 func (program *Program) Run(seed uint64, trace func(Note)) (outcome Outcome) {
-	p := &play{world: world.New(seed), physics: world.DefaultPhysics(), trace: trace, outcome: Outcome{Faults: map[string]int{}, BusyFaults: map[string]int{}}}
+	p := newPlay(seed, trace)
 	defer func() {
 		// Actors contain their own panics. This is for recovery, the client and the simulator itself.
 		if reason := recover(); reason != nil {
@@ -156,6 +161,7 @@ func (p *play) fault(kind, who string) {
 	if kind == "clock-jump" {
 		return
 	}
+	p.cluster.disturb()
 	if p.disturbed = true; !p.troubled {
 		for _, b := range p.brokers {
 			b.ledger.Calm()
@@ -166,7 +172,7 @@ func (p *play) fault(kind, who string) {
 func (p *play) count(kind, who string) {
 	p.outcome.Faults[kind]++
 	if slices.ContainsFunc(p.brokers, func(b *broker) bool { return b.ledger.Busy() }) ||
-		slices.ContainsFunc(p.bridges, func(g *bridge) bool { return g.crossing.Senders.Busy() }) {
+		slices.ContainsFunc(p.bridges, func(g *bridge) bool { return g.crossing.Senders.Busy() }) || p.cluster != nil && p.cluster.checker.Senders.Busy() {
 		p.outcome.BusyFaults[kind]++
 	}
 	p.emit(Note{Kind: FaultNote, Who: who, What: kind})
@@ -200,7 +206,10 @@ func (p *play) healAllButRoom() {
 			b.ledger.Calm()
 		}
 	}
-	p.troubled = false
+	if p.troubled {
+		p.troubled = false
+		p.cluster.healed()
+	}
 }
 
 const (

@@ -7,6 +7,8 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/supervision"
+	scaleout "github.com/troupemq/troupe/wire/cluster"
+	"github.com/troupemq/troupe/wire/cluster/clustertest"
 )
 
 // A tenure is one run of the broker, on one node. The ledger follows one at a time.
@@ -16,6 +18,8 @@ type tenure struct {
 	assembly *troupe.Assembly
 	// closing says that it takes no more clients, and halted that its actors have stopped.
 	closing, halted bool
+	// membership is nil outside a cluster.
+	membership *clustertest.Membership
 }
 
 // brokerWorld is all that a broker gets from the process of n.
@@ -35,8 +39,14 @@ func (n *node) brokerWorld(disk journal.Disk) troupe.World {
 // assemble recovers the broker from disk. Halted is called in a turn, once its actors have stopped.
 func (n *node) assemble(disk journal.Disk, halted func(t *tenure, cause error)) (*tenure, error) {
 	var err error
-	t := &tenure{node: n}
-	t.assembly, err = troupe.Assemble(context.Background(), n.broker.setup.config, n.brokerWorld(disk), func(cause error) {
+	t, surroundings := &tenure{node: n}, n.brokerWorld(disk)
+	if n.broker.isMember() {
+		t.membership = n.cluster.gossip.join(n)
+		surroundings.Cluster = &scaleout.Surroundings{
+			Membership: t.membership, Network: n.process, Listen: n.name + clusterPort, ClientURLs: []string{"troupe://" + n.address()},
+		}
+	}
+	t.assembly, err = troupe.Assemble(context.Background(), n.broker.setup.config, surroundings, func(cause error) {
 		t.halted = true
 		halted(t, cause)
 	})
@@ -58,6 +68,9 @@ func (t *tenure) begin() {
 	}
 	n.tenure, b.tenure, b.assembly, b.host = t, t, t.assembly, n
 	b.ledger.Up()
+	if b.isMember() && b.disturbed {
+		b.cluster.disturb()
+	}
 	b.inquiring = false
 	if b.inquire(); !b.isAlone() {
 		b.checkHolders()
@@ -79,6 +92,9 @@ func (t *tenure) windDown() {
 
 // end notes that t will say no more.
 func (t *tenure) end() {
+	if t.membership != nil {
+		t.membership.Crash()
+	}
 	if t.node.tenure == t {
 		stranded := t.node.isOvertaken()
 		if t.node.tenure = nil; stranded {
@@ -94,4 +110,8 @@ func (b *broker) vacate() {
 	b.ledger.Down()
 	b.tenure, b.assembly = nil, nil
 	b.ordering, b.requests, b.cancelRetry = false, nil, nil
+	if b.isMember() {
+		b.cluster.checker.Forgot()
+		b.cluster.disturb()
+	}
 }

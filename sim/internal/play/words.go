@@ -13,7 +13,7 @@ const firstFault = "crash"
 
 // Words is the language. The first is the one that a script gets if it names no broker.
 var Words = []Word{
-	{"broker", "broker [NAME] [segment=SIZE] [batch=SIZE] [shared=local|network] [replicas=N] [election=TIME] [keep=SIZE]", nil, compileBroker},
+	{"broker", "broker [NAME] [member] [segment=SIZE] [batch=SIZE] [shared=local|network] [replicas=N] [election=TIME] [keep=SIZE]", nil, compileBroker},
 	{"world", "world [turn=TIME] [network=TIME] [disk=TIME] [packet=SIZE] [socket=SIZE]", nil, compileWorld},
 	{"protocol", "protocol native|amqp|stomp|any [heartbeat=TIME] [frame=SIZE] [window=N] [drain=PERCENT] [shrink=PERCENT]", nil, compileProtocol},
 	{"client", "client NAME [at=BROKER]", nil, compileClient},
@@ -71,6 +71,15 @@ var Words = []Word{
 	{"pause-bridge", "pause-bridge BRIDGE [nowait]", []string{"defined", "failed"}, compilePauseBridge(true)},
 	{"unpause-bridge", "unpause-bridge BRIDGE [nowait]", []string{"defined", "failed"}, compilePauseBridge(false)},
 
+	{"sender", "sender NAME LIST [count=N] [give=N] [size=SIZE[..SIZE]] [pause=TIME] [transient=PERCENT] [rollback=PERCENT] [rules=LIST] [keys=N] [ask] [at=MEMBER]", nil, compileSender},
+	{"receiver", "receiver NAME SOURCE [prefetch=N] [work=TIME] [colour=red|blue] [exclusive] [priority=N] [shared] [durable] [fail=PERCENT] [transacted] [rollback=PERCENT] [stay=N] [roam] [at=MEMBER]", nil, compileReceiver},
+	{"leave", "leave RECEIVER", nil, compileLeave},
+	{"move", "move RECEIVER [to=MEMBER]", nil, compileMove},
+	{"holds", "holds QUEUE [at=MEMBER]", []string{anyNumber}, compileHolds},
+	{"drain", "drain [at=MEMBER]", []string{"done", "failed"}, compileDrain(true)},
+	{"undrain", "undrain [at=MEMBER]", []string{"done", "failed"}, compileDrain(false)},
+	{"member-state", "member-state [at=MEMBER]", memberStates, compileMemberState},
+
 	{"crash", "crash [at=NODE]", nil, compileDown(false)},
 	{"power-loss", "power-loss [at=NODE]", nil, compileDown(true)},
 	{"stop", "stop [at=NODE]", nil, compileStop},
@@ -100,6 +109,8 @@ var Words = []Word{
 	{"slow-network", "slow-network TIME", nil, compileSlowNetwork},
 	{"split-packets", "split-packets SIZE", nil, compileSplitPackets},
 	{"partition", "partition LIST [LIST|peers] [holds=both|sent|received]", nil, compilePartition},
+	{"suspect", "suspect MEMBER [by=MEMBER]", nil, compileSuspect},
+	{"slow-gossip", "slow-gossip TIME", nil, compileSlowGossip},
 	{"heal", "heal", nil, compileHeal},
 
 	{"stall", "stall CONSUMER", nil, compileStall(true)},

@@ -25,6 +25,8 @@ func compileBridge(a *arguments) action {
 	switch {
 	case from == to:
 		a.fail("it needs two brokers; name them with from= and to=")
+	case slices.Contains(a.members, a.brokers[max(from, 0)]) || slices.Contains(a.members, a.brokers[max(to, 0)]):
+		a.fail("the checkers do not follow a bridge into a cluster, or out of one")
 	case a.faulty:
 		a.fail("the checkers must know from when it exists; put it before all faults")
 	case slices.Contains(a.bridges, defined.Name):

@@ -189,7 +189,11 @@ func compileHeal(*arguments) action { return effect((*play).heal) }
 
 func compileStall(stalled bool) func(*arguments) action {
 	return func(a *arguments) action {
-		name := a.oneOf("consumer", a.required("a consumer"), a.consumers)
+		name := a.required("a consumer")
+		if slices.Contains(a.receivers, name) {
+			return a.onReceiver(name, func(r *receiver) { r.stalled = stalled })
+		}
+		a.oneOf("consumer", name, a.consumers)
 		return effect(func(p *play) {
 			c := p.consumers[name]
 			// It is the application's own doing, and excuses nothing.

@@ -53,6 +53,7 @@ func (a *arguments) claim(text string) string {
 
 // checkClaims refuses a second kind for a name whose first is in doubt.
 func (a *arguments) checkClaims() {
+	a.checkClustered()
 	settles := a.opensSurely()
 	for _, c := range a.claims {
 		a.checkBridged(c)

@@ -50,7 +50,7 @@ type need struct {
 }
 
 var ableTo = map[string][]string{
-	"reconnect": {nativeProtocol}, "rate": {nativeProtocol}, "xa": {nativeProtocol},
+	"reconnect": {nativeProtocol}, "rate": {nativeProtocol}, "xa": {nativeProtocol}, "ask": {nativeProtocol}, "transacted": {nativeProtocol},
 	"shared": {nativeProtocol, amqpProtocol}, "exclusive": {nativeProtocol, stompProtocol},
 }
 

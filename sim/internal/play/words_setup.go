@@ -25,6 +25,7 @@ const (
 )
 
 func compileBroker(a *arguments) action {
+	member := a.flag("member")
 	name := a.optional(defaultBroker)
 	if name == defaultBroker && slices.Contains(a.brokers, name) {
 		a.fail("there is one already; put this step before all others, or give a second broker a name")
@@ -53,6 +54,9 @@ func compileBroker(a *arguments) action {
 	for _, s := range file.Settings {
 		setup.config.Settings = append(setup.config.Settings, s)
 		a.configured = append(a.configured, s.Match)
+	}
+	if member {
+		a.enrol(&setup)
 	}
 	if d := file.Definitions; d != nil && len(d.Users)+len(d.Permissions)+len(d.Addresses)+len(d.Queues)+len(d.Profiles) > 0 {
 		a.fail("a simulated broker takes options and settings, but no users, permissions, addresses, queues or profiles")
@@ -205,7 +209,7 @@ func compileUnconfirmed(a *arguments) action {
 }
 
 func compileCount(a *arguments) action {
-	name := a.oneOf("producer, consumer or worker", a.required("a name"), slices.Concat(a.producers, a.consumers, a.workers))
+	name := a.oneOf("producer, consumer or worker", a.required("a name"), slices.Concat(a.producers, a.consumers, a.workers, a.receivers))
 	return func(p *play) string {
 		if r := p.producers[name]; r != nil {
 			return strconv.Itoa(r.confirmed)
@@ -213,6 +217,9 @@ func compileCount(a *arguments) action {
 		if r := p.workers[name]; r != nil {
 			return strconv.Itoa(r.committed)
 		}
-		return strconv.Itoa(p.consumers[name].received)
+		if r := p.consumers[name]; r != nil {
+			return strconv.Itoa(r.received)
+		}
+		return strconv.Itoa(p.cluster.receiverNamed(name).received)
 	}
 }

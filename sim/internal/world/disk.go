@@ -43,6 +43,9 @@ type Disk struct {
 
 	rot    []place
 	rotted bool
+
+	// Writes counts those that have begun.
+	Writes int64
 }
 
 type place struct {
@@ -248,6 +251,7 @@ func (d *Disk) begin(op journal.Op) (end func(error)) {
 	seals := isWrite && isManifest(op.File) && d.inFlight == 0
 	if isWrite {
 		d.world.Witness(op.Data)
+		d.Writes++
 	}
 	var batch *write
 	if isBatch {

@@ -92,6 +92,7 @@ func (e *endpoint) write(data []byte) {
 	w := e.world
 	w.Witness(data)
 	e.unreadBytes += len(data)
+	e.machine.SentBytes += int64(len(data))
 	for most := max(w.PacketBytes, len(data)/maxPieces); len(data) > 0; {
 		n := min(len(data), 1+w.Rand.IntN(most))
 		e.send(packet{data: data[:n]})

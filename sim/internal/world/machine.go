@@ -15,6 +15,8 @@ type Machine struct {
 	skew, mostSkew time.Duration
 	off            bool
 	process        *Process
+	// SentBytes is all that it has given to the network.
+	SentBytes int64
 }
 
 // AddMachine makes a machine that others can dial by name.

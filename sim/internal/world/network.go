@@ -146,6 +146,11 @@ func (w *World) Heal() {
 	}
 }
 
+// Reaches reports whether what from sends now would be read at to.
+func (w *World) Reaches(from, to *Machine) bool {
+	return !from.isFrozen() && !to.isFrozen() && !w.apart(from, to)
+}
+
 func (w *World) apart(from, to *Machine) bool {
 	for _, p := range w.partitions {
 		if (p.from == from || p.from == nil) && (p.to == to || p.to == nil) {
