@@ -49,6 +49,8 @@ func checkBridgeEnd(b actors.Bridge, end string, isSource, foreign bool) error {
 		return err
 	case !isSource && strings.ContainsAny(name, "*#"):
 		return invalid("the bridge %q cannot send to the pattern %q; name one queue or topic", b.Name, end)
+	case strings.ContainsAny(name, "*#") && !strings.Contains(end, ":"):
+		return invalid("the bridge %q takes a bare name for a queue's, which has no wildcard; write %s", b.Name, actors.TopicPrefix+end)
 	case name == actors.ManagementAddress || !isSource && name == actors.NotificationAddress:
 		return invalid("the bridge %q cannot use %s, which the broker keeps for itself", b.Name, name)
 	}

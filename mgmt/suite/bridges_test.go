@@ -111,6 +111,7 @@ func TestABridgesPasswordIsNeverShown(t *testing.T) {
 		"port":              func(b *admin.BridgeSpec) { b.URL = "troupe://root:" + secret[:3] },
 		"the order is":      func(b *admin.BridgeSpec) { b.URL, b.To = b.To, b.URL },
 		"pattern":           func(b *admin.BridgeSpec) { b.To = "topic://a.#" },
+		"write topic://a.*": func(b *admin.BridgeSpec) { b.Queue = "a.*" },
 		"invalid name":      func(b *admin.BridgeSpec) { b.Queue = "a..b" },
 		"keeps for itself":  func(b *admin.BridgeSpec) { b.To = admin.ManagementAddress },
 		"invalid filter":    func(b *admin.BridgeSpec) { b.Filter = "a >" },
