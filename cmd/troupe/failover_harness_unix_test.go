@@ -16,8 +16,7 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe/cmd/internal/child"
-	"github.com/troupemq/troupe/mgmt/admin"
-	"github.com/troupemq/troupe/mgmt/remote"
+	"github.com/troupemq/troupe/internal/steady"
 	"github.com/troupemq/troupe/wire/client"
 )
 
@@ -403,11 +402,10 @@ func (c *cluster) audit() {
 // awaitVoters waits until a group can bear the loss of any node.
 func (c *cluster) awaitVoters() {
 	c.t.Helper()
+	var apis []string
 	for _, n := range c.nodes {
-		c.await(n.Name+" to vote", func() bool {
-			status, _ := remote.Client{URL: "http://" + n.HTTP}.Admin().Replicas(c.ctx)
-			self := status.Member(n.Name)
-			return self.Voter && (self.State == admin.ReplicaFollowing || self.State == admin.ReplicaLeading)
-		})
+		apis = append(apis, "http://"+n.HTTP)
 	}
+	_, err := steady.Await(c.ctx, apis...)
+	check(c.t, err)
 }

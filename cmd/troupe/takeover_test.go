@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe/cmd/internal/child"
+	"github.com/troupemq/troupe/internal/steady"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/mgmt/remote"
 	"github.com/troupemq/troupe/wire/client"
@@ -75,21 +76,15 @@ func (s *standIns) url() string {
 // awaitSteady returns the active node, once the others could take over from it.
 func (s *standIns) awaitSteady() int {
 	s.Helper()
-	behind := func(r admin.Replica) bool {
-		return !r.Voter || r.LagBatches > 0 || r.State != admin.ReplicaLeading && r.State != admin.ReplicaFollowing
+	var apis []string
+	for _, n := range s.nodes {
+		apis = append(apis, "http://"+n.HTTP)
 	}
-	for ; ; time.Sleep(20 * time.Millisecond) {
-		s.check(s.ctx.Err())
-		active, answers := -1, 0
-		for i, n := range s.nodes {
-			api := remote.Client{URL: "http://" + n.HTTP}.Admin()
-			if status, err := api.Replicas(s.ctx); err == nil {
-				if answers++; status.HAState == admin.HAActive && !slices.ContainsFunc(status.Replicas, behind) {
-					active = i
-				}
-			}
-		}
-		if active >= 0 && answers == len(s.nodes) {
+	for ; ; time.Sleep(20 * time.Millisecond) { // A member that lags would add its catching up to the time.
+		active, err := steady.Await(s.ctx, apis...)
+		s.check(err)
+		status, err := remote.Client{URL: apis[active]}.Admin().Replicas(s.ctx)
+		if err == nil && !slices.ContainsFunc(status.Replicas, func(r admin.Replica) bool { return r.LagBatches > 0 }) {
 			return active
 		}
 	}

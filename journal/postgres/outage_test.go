@@ -69,7 +69,7 @@ func noticesRewinding(t *testing.T, server *pgtest.Server) {
 	written.must(errors.Join(writtenDisk.Do(write(0, 'a')), takenDisk.Do(write(0, 'a')), idleDisk.Do(journal.Op{Kind: journal.OpSync})))
 	standby := written.standBy()
 	server.Crash()
-	network.cut()
+	network.sever()
 	restore()
 	server.Start()
 
@@ -84,7 +84,7 @@ func noticesRewinding(t *testing.T, server *pgtest.Server) {
 
 	// A new broker cannot know, and its commits must not hide the loss from the old one.
 	taken.must(taken.open(taken.url()).Do(write(0, 'c')))
-	network.down.Store(false)
+	network.Down.Store(false)
 	<-takenDisk.Lost()
 	if taken.wantError(takenDisk.Err(), ErrRewound, "took it over with 1 commits"); errors.Is(takenDisk.Err(), journal.ErrFenced) {
 		t.Error("a host would stand by")

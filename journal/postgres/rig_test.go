@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +14,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/troupemq/troupe/internal/faultproxy"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/journal/postgres/pgtest"
 )
@@ -164,106 +163,17 @@ func (l *logged) String() string {
 
 // A relay is the network between a broker and the server.
 type relay struct {
+	*faultproxy.Proxy
 	url string
-	// trap, if set, is given what the broker sends, and says how the network fails from then on.
-	trap atomic.Pointer[func(sent []byte) fault]
-	down atomic.Bool // new connections are refused
-
-	mu    sync.Mutex
-	conns []net.Conn
 }
-
-type fault int
-
-const (
-	none        fault = iota
-	loseRequest       // and the connection
-	loseReply         // likewise
-	stopHalfway       // the server gets all but the end of the request, and neither side hears any more
-)
 
 func (r *rig) newRelay() *relay {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	r.must(err)
-	n := &relay{url: fmt.Sprintf("postgres://test@%v/postgres?sslmode=disable&schema=%s", listener.Addr(), r.schema)}
-	accepting := make(chan struct{})
-	go func() {
-		defer close(accepting)
-		for broker, err := listener.Accept(); err == nil; broker, err = listener.Accept() {
-			server, err := net.Dial("unix", r.server.Socket())
-			if err != nil {
-				broker.Close()
-				continue
-			}
-			n.mu.Lock()
-			n.conns = append(n.conns, broker, server)
-			n.mu.Unlock()
-			go n.carry(broker, server)
-		}
-	}()
-	r.Cleanup(func() {
-		listener.Close()
-		<-accepting
-		n.cut()
-	})
-	return n
+	proxy := faultproxy.Start(r, "unix", r.server.Socket())
+	return &relay{proxy, fmt.Sprintf("postgres://test@%s/postgres?sslmode=disable&schema=%s", proxy.Address, r.schema)}
 }
 
-func (n *relay) carry(broker, server net.Conn) {
-	var silent atomic.Bool
-	go func() {
-		if _, _ = io.Copy(broker, server); !silent.Load() {
-			broker.Close()
-			server.Close()
-		}
-	}()
-	for buffer := make([]byte, 1<<16); !n.down.Load(); {
-		size, err := broker.Read(buffer)
-		if err != nil {
-			break
-		}
-		sent, outcome := buffer[:size], none
-		if trap := n.trap.Load(); trap != nil {
-			outcome = (*trap)(sent)
-		}
-		switch outcome {
-		case none:
-			_, _ = server.Write(sent)
-			continue
-		case loseReply:
-			broker.Close()
-			_, _ = server.Write(sent)
-			return
-		case stopHalfway:
-			silent.Store(true)
-			_, _ = server.Write(sent[:size-1])
-			return
-		case loseRequest:
-		}
-		break
-	}
-	broker.Close()
-	server.Close()
-}
-
-// failOnce springs on the first request that has a marker.
-func (n *relay) failOnce(marker string, f fault, then func()) {
-	var sprung atomic.Bool
-	trap := func(sent []byte) fault {
-		if !bytes.Contains(sent, []byte(marker)) || sprung.Swap(true) {
-			return none
-		}
-		then()
-		return f
-	}
-	n.trap.Store(&trap)
-}
-
-func (n *relay) cut() {
-	n.down.Store(true)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, conn := range n.conns {
-		conn.Close()
-	}
+// sever lasts until Down is cleared.
+func (n *relay) sever() {
+	n.Down.Store(true)
+	n.Cut()
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/troupemq/troupe/internal/faultproxy"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/journal/postgres/pgtest"
 )
@@ -236,7 +237,7 @@ func passesOnWhenCutOff(r *rig) {
 	old := r.open(network.url + "&lease=1h")
 	r.must(old.Do(write(0, 'a')))
 	outcome := r.standBy()
-	network.cut()
+	network.sever()
 	r.takesOver(network, old, outcome, start(old, write(1, 'x')))
 }
 
@@ -244,9 +245,9 @@ func passesOnWhenFrozen(r *rig) {
 	network := r.newRelay()
 	old := r.open(network.url + "&lease=1s")
 	r.must(old.Do(write(0, 'a')))
-	network.failOnce("xxxx", stopHalfway, func() { network.down.Store(true) })
+	network.FailOnce("xxxx", faultproxy.StopHalfway, func() { network.Down.Store(true) })
 	late := start(old, write(1, 'x'))
-	r.await("the fault", network.down.Load)
+	r.await("the fault", network.Down.Load)
 	r.takesOver(network, old, r.standBy(), late)
 }
 
@@ -257,7 +258,7 @@ func (r *rig) takesOver(network *relay, old *disk, outcome func() (*disk, error)
 		r.Error("two hold the store")
 	}
 	r.must(next.Do(write(2, 'b')))
-	network.down.Store(false)
+	network.Down.Store(false)
 	r.wantError(<-late, journal.ErrFenced, "took it over, in epoch 2")
 	<-old.Lost()
 	r.wantError(old.Err(), journal.ErrFenced, "")
@@ -290,9 +291,9 @@ func settlesDoubt(r *rig) {
 		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO made VALUES (new.name); RETURN new; END';
 		CREATE TRIGGER note BEFORE INSERT ON troupe_files FOR EACH ROW EXECUTE FUNCTION note()`)
 	from := "f"
-	for _, f := range []fault{loseRequest, loseReply, stopHalfway} {
+	for _, f := range []faultproxy.Fault{faultproxy.LoseRequest, faultproxy.LoseReply, faultproxy.StopHalfway} {
 		to, sprung := fmt.Sprint("renamed-", f), make(chan struct{})
-		network.failOnce(to, f, func() { close(sprung) })
+		network.FailOnce(to, f, func() { close(sprung) })
 		r.must(d.Do(journal.Op{Kind: journal.OpRename, File: from, To: to}))
 		<-sprung
 		r.holds(d, to, "a")
@@ -306,7 +307,7 @@ func settlesDoubt(r *rig) {
 func givesUpWhenTold(r *rig) {
 	network := r.newRelay()
 	d := r.open(network.url)
-	network.cut()
+	network.sever()
 	written, read := start(d, write(0, 'a')), start(d, journal.Op{Kind: journal.OpRead, File: "f", Data: make([]byte, block)})
 	r.awaitLog("waiting for the database")
 	if d.Err() != nil || len(written)+len(read) > 0 {

@@ -3,12 +3,15 @@ package e2e
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/internal/steady"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/mgmt/remote"
 )
@@ -35,21 +38,13 @@ func freeAddresses(count int) (addresses []string) {
 }
 
 // settled waits until one node is active and the two others follow it, which it returns after that one.
-func (r *rig) settled(nodes map[string]*rig) (names []string) {
-	for ; len(names) < 3; time.Sleep(20 * time.Millisecond) {
-		r.ok(r.ctx.Err())
-		for name, node := range nodes {
-			if status := must(node.Replicas(r.ctx)); status.HAState == admin.HAActive {
-				names = []string{name}
-				for _, member := range status.Replicas {
-					if member.State == admin.ReplicaFollowing && member.Voter {
-						names = append(names, member.Name)
-					}
-				}
-			}
-		}
+func (r *rig) settled(nodes map[string]*rig) []string {
+	names, apis := slices.Sorted(maps.Keys(nodes)), []string{}
+	for _, name := range names {
+		apis = append(apis, nodes[name].url())
 	}
-	return names
+	active := must(steady.Await(r.ctx, apis...))
+	return slices.Concat(names[active:active+1], names[:active], names[active+1:])
 }
 
 func (b *tab) seeLink(label, href string) {

@@ -6,18 +6,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/troupemq/troupe/internal/faultproxy"
 	"github.com/troupemq/troupe/mgmt/admin"
 )
 
 func TestCompressionShrinksBothDirections(t *testing.T) {
 	eachWay(t, func(t *testing.T, source, sink, owner *site, spec admin.BridgeSpec) {
-		link, order := newRelay(t, strings.TrimPrefix(spec.URL, "amqp://")), strings.Repeat(`{"shop":17,"item":"tea"}`, 1000)
+		link, order := faultproxy.Start(t, "tcp", strings.TrimPrefix(spec.URL, "amqp://")), strings.Repeat(`{"shop":17,"item":"tea"}`, 1000)
 		bodies := []string{order, strings.Repeat(order, 100), "last"}
 		source.send("out", bodies...)
-		spec.URL, spec.Compress = "troupe://"+link.address, true
+		spec.URL, spec.Compress = "troupe://"+link.Address, true
 		owner.bridge(spec)
 		sink.expect("in", bodies...)
-		if crossedBytes := link.out.bytes.Load() + link.back.bytes.Load(); crossedBytes > int64(len(bodies[1]))/20 {
+		if crossedBytes := link.Out.Bytes.Load() + link.Back.Bytes.Load(); crossedBytes > int64(len(bodies[1]))/20 {
 			t.Errorf("%d bytes have crossed for %d", crossedBytes, len(bodies[1]))
 		}
 	})

@@ -2,11 +2,7 @@ package bridges
 
 import (
 	"context"
-	"io"
-	"net"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -180,72 +176,4 @@ func messages(bodies ...string) (all []*amqp.Message) {
 		all = append(all, &amqp.Message{Header: &amqp.MessageHeader{Durable: true, Priority: 4}, Data: [][]byte{[]byte(body)}})
 	}
 	return all
-}
-
-// A relay stands between a bridge and the far side.
-type relay struct {
-	address   string
-	out, back lane
-
-	mu      sync.Mutex
-	sockets []net.Conn
-}
-
-// A lane is one direction of a relay.
-type lane struct {
-	// losing has it lose all that comes, for the rest of the connection.
-	losing atomic.Bool
-	bytes  atomic.Int64
-}
-
-func newRelay(t *testing.T, to string) *relay {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	r := &relay{address: listener.Addr().String()}
-	t.Cleanup(func() { listener.Close(); r.cut() })
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			far, err := net.Dial("tcp", to)
-			if err != nil {
-				near.Close()
-				continue
-			}
-			r.mu.Lock()
-			r.sockets = append(r.sockets, near, far)
-			r.mu.Unlock()
-			go r.out.carry(far, near)
-			go r.back.carry(near, far)
-		}
-	}()
-	return r
-}
-
-func (l *lane) carry(to io.WriteCloser, from io.Reader) {
-	defer to.Close()
-	buffer := make([]byte, 64<<10)
-	for {
-		n, err := from.Read(buffer)
-		if l.bytes.Add(int64(n)); err == nil && !l.losing.Load() {
-			_, err = to.Write(buffer[:n])
-		}
-		if err != nil {
-			return
-		}
-	}
-}
-
-// cut ends the connections, and mends the lanes for the next.
-func (r *relay) cut() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, socket := range r.sockets {
-		socket.Close()
-	}
-	r.sockets = nil
-	r.out.losing.Store(false)
-	r.back.losing.Store(false)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/internal/faultproxy"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/wire/client"
 	"github.com/troupemq/troupe/wire/interop/internal/rig"
@@ -95,12 +96,12 @@ func TestATopicGathersBeforeTheFarSideWasEverReached(t *testing.T) {
 func TestALostLinkOrARestartCountsNoFailedDelivery(t *testing.T) {
 	t.Parallel()
 	near, far := newSite(t), newSite(t)
-	link := newRelay(t, far.Address)
+	link := faultproxy.Start(t, "tcp", far.Address)
 	near.set(admin.Setting{Match: "out", MaxDeliveries: 1})
-	near.bridge(admin.BridgeSpec{Queue: "out", URL: "amqp://" + link.address, To: "in"})
-	for round, interrupt := range []func(){link.cut, func() { near.Restart(); link.cut() }} {
+	near.bridge(admin.BridgeSpec{Queue: "out", URL: "amqp://" + link.Address, To: "in"})
+	for round, interrupt := range []func(){link.Cut, func() { near.Restart(); link.Cut() }} {
 		near.awaitBridge(func(b admin.Bridge) bool { return b.State == admin.BridgeRunning && b.MessagesMoved == int64(round) })
-		link.back.losing.Store(true)
+		link.Back.Losing.Store(true)
 		near.send("out", fmt.Sprint(round))
 		far.awaitCount("in", round+1)
 		interrupt()

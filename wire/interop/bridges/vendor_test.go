@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/go-amqp"
 
 	"github.com/troupemq/troupe"
+	"github.com/troupemq/troupe/internal/faultproxy"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/wire/client"
 	"github.com/troupemq/troupe/wire/interop/internal/rig"
@@ -93,18 +94,18 @@ func pushKeepsOrderAndContent(t *testing.T, far vendor, queue string) {
 }
 
 func pushSendsAgainWhatWasUnconfirmed(t *testing.T, far vendor, queue string) {
-	near, link, expect := newSite(t), newRelay(t, far.address), far.receiver(t, queue)
-	near.bridge(admin.BridgeSpec{Queue: "out", URL: url(link.address), To: far.prefix + queue})
+	near, link, expect := newSite(t), faultproxy.Start(t, "tcp", far.address), far.receiver(t, queue)
+	near.bridge(admin.BridgeSpec{Queue: "out", URL: url(link.Address), To: far.prefix + queue})
 	near.send("out", "first")
 	expect("first")
 	near.awaitCount("out", 0)
 
-	link.back.losing.Store(true)
+	link.Back.Losing.Store(true)
 	bodies := numbers(10)
 	near.send("out", bodies...)
 	before := expect(bodies...) // with no confirm between them
 	near.awaitCount("out", len(bodies))
-	link.cut()
+	link.Cut()
 	if near.send("out", "last"); !far.dropsDuplicates {
 		for i, m := range expect(bodies...) {
 			if was, is := before[i].ApplicationProperties[duplicateKey], m.ApplicationProperties[duplicateKey]; was != is {
@@ -177,21 +178,21 @@ func pullKeepsOrderAndContent(t *testing.T, far vendor, queue string) {
 }
 
 func pullDropsOnlyTrueCopies(t *testing.T, far vendor, queue string) {
-	near, link := newSite(t), newRelay(t, far.address)
+	near, link := newSite(t), faultproxy.Start(t, "tcp", far.address)
 	bodies := []string{"first", "uuid", "same uuid", "jms", "keyed", "counted", "counted", "bare"}
 	all := messages(bodies...)
 	for i, id := range []any{amqp.UUID{1}, amqp.UUID{2}, amqp.UUID{2}, "ID:8d7f0c1e-52aa-4b0e-9f3c-0123456789ab:1:1:1-1", nil, "1", "1"} {
 		all[i].Properties = &amqp.MessageProperties{MessageID: id}
 	}
 	all[4].ApplicationProperties = map[string]any{duplicateKey: "k"}
-	near.bridge(admin.BridgeSpec{Pull: true, Queue: far.prefix + queue, URL: url(link.address), To: "in"})
+	near.bridge(admin.BridgeSpec{Pull: true, Queue: far.prefix + queue, URL: url(link.Address), To: "in"})
 	far.send(t, queue, all[0])
 	near.awaitCount("in", 1)
 
-	link.out.losing.Store(true)
+	link.Out.Losing.Store(true)
 	far.send(t, queue, all[1:]...)
 	near.awaitCount("in", len(all))
-	link.cut()
+	link.Cut()
 	near.awaitCount("in", len(all)+3)
 	far.send(t, queue, messages("last")...)
 	near.expect("in", slices.Concat(bodies, bodies[5:], []string{"last"})...)
