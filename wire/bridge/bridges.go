@@ -32,6 +32,7 @@ type Bridges struct {
 	config  Config
 	ref     *supervision.Ref
 	gauges  atomic.Pointer[[]*gauge] // by name
+	pulling atomic.Int64             // how many do
 	stopped atomic.Bool
 }
 
@@ -67,6 +68,16 @@ func (b *Bridges) Stop() {
 	}
 }
 
+// configFor shares the memory out among the bridges that pull, since no budget counts what they are sent.
+func (b *Bridges) configFor(bridge actors.Bridge) *Config {
+	const withFullShare = 4
+	config := b.config
+	if bridge.Pull {
+		config.MemoryLimitBytes = config.MemoryLimitBytes * withFullShare / max(b.pulling.Load(), withFullShare)
+	}
+	return &config
+}
+
 // The overseer has a keeper for each bridge.
 type overseer struct {
 	*Bridges
@@ -91,6 +102,7 @@ func (o *overseer) Receive(ctx *supervision.Context, message any) {
 
 func (o *overseer) set(ctx *supervision.Context, list []actors.Bridge) {
 	slices.SortFunc(list, func(a, b actors.Bridge) int { return strings.Compare(a.Name, b.Name) })
+	o.pulling.Store(int64(len(slices.DeleteFunc(slices.Clone(list), func(b actors.Bridge) bool { return !b.Pull }))))
 	before := o.kept
 	o.kept = nil
 	var gauges []*gauge

@@ -199,7 +199,7 @@ func (k *keeper) next(ctx *supervision.Context) {
 
 func (k *keeper) try(ctx *supervision.Context, c chore, isChore bool) {
 	b := c.bridge
-	a := &attempt{Config: &k.config, bridge: b, leaving: c.leaving, isChore: isChore, isLocal: c.isLocal, keeper: ctx.Self(), gauge: k.gauge}
+	a := &attempt{Config: k.configFor(b), bridge: b, leaving: c.leaving, isChore: isChore, isLocal: c.isLocal, keeper: ctx.Self(), gauge: k.gauge}
 	if a.isLocal {
 		k.untried = nil
 		k.spawn(ctx, a)

@@ -1,6 +1,7 @@
 package bridge_test
 
 import (
+	"fmt"
 	"log/slog"
 	"testing"
 	"time"
@@ -62,5 +63,27 @@ func TestWhatWasDecidedArrivesThoughItsSubscriptionGoesFirst(t *testing.T) {
 	u := r.source.newUser(actors.FindSubscription{Request: 1, Name: "bridge-" + r.bridges[0].ID})
 	if r.until("it is answered", func() bool { return len(u.answers) > 0 }); u.answers[0].Err == nil {
 		t.Errorf("%+v is left", u.answers[0].Subscription)
+	}
+}
+
+func TestManyBridgesThatPullShareOnePartOfTheMemory(t *testing.T) {
+	const count, limitBytes = 32, 8 << 20
+	r := newSites(t, 1, true, troupe.Config{}, troupe.Config{MemoryLimit: limitBytes})
+	var peers []*script
+	r.impostors = map[string]supervision.Acceptor{"far:5672": func(stream supervision.Stream) supervision.Handler {
+		peers = append(peers, &script{broker: r.far.broker.Server.Accept(stream)})
+		return peers[len(peers)-1]
+	}}
+	for i := range count {
+		r.bridges = append(r.bridges, actors.Bridge{Name: fmt.Sprint(i), ID: fmt.Sprint(i), Queue: "out", To: "in", URL: "troupe://far", Pull: true})
+	}
+	r.near.running.Set(r.bridges)
+	r.pass(time.Second)
+	var askedBytes int64
+	for _, peer := range peers {
+		askedBytes += peer.credit.LimitBytes
+	}
+	if len(peers) != count || askedBytes == 0 || askedBytes > limitBytes/4 {
+		t.Errorf("%d connections have asked for %d bytes, with a limit of %d", len(peers), askedBytes, limitBytes)
 	}
 }

@@ -35,6 +35,7 @@ type script struct {
 	broker   supervision.Handler
 	words    func(link uint64) []byte
 	link     uint64
+	credit   frame.Credit // the first
 	preamble int
 	splitter frame.Splitter
 }
@@ -52,8 +53,8 @@ func (s *script) Input(data []byte) {
 		}
 		var reader frame.Reader
 		if kind, _ := reader.Begin(whole); kind == frame.TypeCredit {
-			credit, _ := reader.Credit()
-			s.link = credit.Link
+			s.credit, _ = reader.Credit()
+			s.link = s.credit.Link
 		}
 	}
 }
