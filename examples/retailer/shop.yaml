@@ -7,6 +7,7 @@ queues:
   - {name: shelves, address: prices}
 rules:
   - {name: report, from: sales, to: outbox, filter: "training IS NULL"}
+# OFFICE is one member of the head office, and always the same one: only its data can settle a batch in doubt.
 bridges:
   - name: sales
     queue: outbox

@@ -60,6 +60,14 @@ var kinds = []*kind{
 		offer("replica.remove", "removeReplica"),
 		offer("replica.hand-over", "handOver", "handOver()"),
 
+		offer("cluster.show", "showCluster"),
+		offer("cluster.list", "listClusterMembers", "listClusterMembers()"),
+		offer("cluster.links", "listClusterLinks", "listClusterLinks()"),
+		offer("cluster.drain", "drainMember"),
+		offer("cluster.resume", "resumeMember"),
+		offer("cluster.join", "joinCluster"),
+		offer("cluster.forget", "forgetMember"),
+
 		offer("bridge.list", "listBridges", "listBridges()"),
 		offer("bridge.show", "showBridge"),
 		offer("bridge.create", "createBridge", "createBridge(name,queue,url,to)"),

@@ -167,5 +167,5 @@ func (c *collector) collectBroker(ctx context.Context, s scrape) error {
 	put(s, memoryCredit, usage.CreditBytes)
 	branches, branchesErr := c.Transact(ctx, actors.XARecover, actors.Xid{})
 	put(s, inDoubt, len(branches))
-	return cmp.Or(err, branchesErr)
+	return cmp.Or(err, branchesErr, c.collectCluster(ctx, s))
 }

@@ -46,7 +46,7 @@ type Monitor struct {
 	raised map[alertKey]*alert
 }
 
-type alertKey struct{ kind, queue, bridge string }
+type alertKey struct{ kind, queue, bridge, member, memberID string }
 
 type alert struct {
 	address string
@@ -81,7 +81,8 @@ func (m *Monitor) Run(ctx context.Context) {
 func (m *Monitor) Look(ctx context.Context) {
 	readings, err := m.readQueues(ctx)
 	usage, memoryErr := m.Manager.Memory(ctx)
-	if err != nil || memoryErr != nil {
+	cluster, clusterErr := m.Manager.ClusterStatus(ctx)
+	if err != nil || memoryErr != nil || clusterErr != nil {
 		return // The broker is stopping.
 	}
 	readings = appendUse(readings, MemoryHigh, "the memory limit", usage.StoredBytes, usage.LimitBytes, m.MemoryPercent)
@@ -89,7 +90,7 @@ func (m *Monitor) Look(ctx context.Context) {
 		readings = appendUse(readings, DiskHigh, "the data's volume", space.TotalBytes-space.FreeBytes, space.TotalBytes, m.DiskPercent)
 	}
 	bridges := m.Manager.BridgeStatuses(m.Manager.Core.Definitions().Bridges)
-	m.judge(append(readings, bridgeReadings(bridges, m.Manager.Now())...))
+	m.judge(slices.Concat(readings, bridgeReadings(bridges, m.Manager.Now()), memberReadings(cluster, m.Manager.Now())))
 }
 
 func appendUse(readings []reading, kind, of string, usedBytes, totalBytes int64, percent int) []reading {
@@ -166,6 +167,8 @@ func (m *Monitor) judge(readings []reading) {
 		detail := "it has gone, or has no threshold any more"
 		if key.bridge != "" {
 			detail = fmt.Sprintf("the bridge %q has gone", key.bridge)
+		} else if key.memberID != "" {
+			detail = fmt.Sprintf("the member %q is forgotten", key.member)
 		}
 		m.tell(key.kind+Cleared, key.queue, a, detail)
 	}
@@ -180,7 +183,7 @@ func (m *Monitor) tell(kind, queue string, a *alert, detail string) {
 func (m *Monitor) Raised() map[string]int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	counts := map[string]int{MemoryHigh: 0, DiskHigh: 0, QueueDepthHigh: 0, QueueAgeHigh: 0, BridgeDown: 0}
+	counts := map[string]int{MemoryHigh: 0, DiskHigh: 0, QueueDepthHigh: 0, QueueAgeHigh: 0, BridgeDown: 0, MemberDown: 0}
 	for key := range m.raised {
 		counts[key.kind]++
 	}

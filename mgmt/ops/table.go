@@ -93,6 +93,14 @@ var Table = []*Operation{
 	define("replica.remove", "DELETE /replicas/{name}", onBroker, removeReplica, "Take a member out of the group"),
 	define("replica.hand-over", "POST /replicas/{name}/hand-over /replicas/hand-over", onBroker, handOver, "Make another member the active one"),
 
+	define("cluster.show", "GET /cluster", onBroker, showCluster, "Show this member of a cluster, the others, and what is left of a drain"),
+	define("cluster.list", "GET /cluster/members", onBroker, listMembers, "List the cluster's members, as this one sees them"),
+	define("cluster.links", "GET /cluster/links", onBroker, listLinks, "List the links that move this member's messages to others"),
+	define("cluster.drain", "POST /cluster/drain", onBroker, drain(true), "Send this member's clients and messages to the others"),
+	define("cluster.resume", "POST /cluster/resume", onBroker, drain(false), "Let a draining or drained member serve again"),
+	define("cluster.join", "POST /cluster/join", onBroker, joinCluster, "Look for another member at an address"),
+	define("cluster.forget", "DELETE /cluster/members/{name}", onBroker, forgetMember, "Stop waiting for a member that is gone for good"),
+
 	define("user.list", "GET /users", onBroker, listUsers, "List users"),
 	define("user.show", "GET /users/{name}", onBroker, showUser, "Show a user"),
 	define("user.create", "POST /users", onBroker, createUser, "Add a user; with the first, everybody has to log in"),

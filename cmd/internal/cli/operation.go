@@ -29,6 +29,7 @@ var nounSummaries = map[string]string{
 	"connection":  "See and close clients' connections",
 	"tx":          "See and decide prepared XA transactions",
 	"replica":     "See and change a replicated group, or try one",
+	"cluster":     "See a scale-out cluster, and drain a member",
 	"permission":  "Manage the rights that roles have",
 	"rule":        "Manage rules, which copy or move messages between addresses",
 	"profile":     "Manage profiles, which JMS calls connection factories",
@@ -42,6 +43,8 @@ var furtherHelp = map[string]string{
 	"replica.add":       addReplicaHelp,
 	"replica.remove":    removeReplicaHelp,
 	"replica.hand-over": handOverHelp,
+	"cluster.drain":     drainHelp,
+	"cluster.forget":    forgetHelp,
 	"tx.commit":         heuristicHelp,
 	"tx.rollback":       heuristicHelp,
 	"bridge.create":     "Other users of the machine can see a password that is given as an argument;\n`troupe apply` takes it from a file or a variable.",
@@ -115,6 +118,9 @@ func operationCommand(op *ops.Operation) *cobra.Command {
 	}
 	if op.Name == "replica.hand-over" {
 		c.followHandOver(cmd)
+	}
+	if op.Name == "cluster.drain" {
+		c.followDrain(cmd)
 	}
 	c.adminFlags = addAdminFlags(cmd)
 	return cmd

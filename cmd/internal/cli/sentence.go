@@ -41,6 +41,8 @@ func (c *invocation) sentence(output any) string {
 		return retrySentence(output)
 	case admin.Replica:
 		return fmt.Sprintf("added replica %s at %s; start it with --node %[1]s, an empty --data, and every member in --replicas", output.Name, output.Address)
+	case admin.Cluster:
+		return c.clusterSentence(output)
 	case admin.Bridge: // Its URL may have a password.
 		subject = output.Name
 	case admin.Role:

@@ -130,6 +130,8 @@ func show(output reflect.Value, onTerminal bool) string {
 		return showUsage(v)
 	case admin.Replicas:
 		return showReplicas(v)
+	case admin.Cluster:
+		return showCluster(v)
 	case admin.Events:
 		return showEvents(v.Events)
 	case admin.Count:

@@ -83,6 +83,13 @@ var layouts = []layout{
 	columns("NAME,STATE,VOTER,BEHIND,LAG,ADDRESS,CLIENTS,API,DETAIL", func(r admin.Replica) []any {
 		return []any{r.Name, r.State, r.Voter, r.LagBatches, byteCount(r.LagBytes), r.Address, r.ClientAddress, r.API, r.Detail}
 	}),
+	columns("NAME,STATE,SINCE,ADDRESS,CLIENTS,DETAIL", func(m admin.ClusterMember) []any {
+		detail := labelled(label{"this one", m.Self}, label{m.LastError, m.LastError != "" && (m.Self || m.State == admin.MemberUnreachable)})
+		return []any{m.Name, m.State, m.Since, m.Address, abridged(m.ClientURLs), detail}
+	}),
+	columns("QUEUE,TO,STATE,MOVED,IN-DOUBT,ERROR", func(l admin.ClusterLink) []any {
+		return []any{l.Queue, l.Member, l.State, l.MessagesMoved, l.InDoubtCount, labelled(label{l.LastError, l.State != admin.LinkRunning})}
+	}),
 	// The headings are as wide as any value, so these columns never move.
 	columns("PREPARED            ,STATE             ,XID", func(tx admin.Transaction) []any { return []any{tx.Prepared, tx.State, tx.Xid} }),
 	columns("NAME,LOGIN,MAX-CONNECTIONS,MAX-QUEUES,ROLES", func(u admin.User) []any {

@@ -3,6 +3,7 @@ import { fit } from "./core/place.js";
 import { actorsPage } from "./pages/actors.js";
 import { addressesPage } from "./pages/addresses.js";
 import { bridgesPage } from "./pages/bridges.js";
+import { clusterPage } from "./pages/cluster.js";
 import { connectionPage, connectionsPage } from "./pages/connections.js";
 import { deadLettersPage } from "./pages/dead-letters.js";
 import { eventsPage } from "./pages/events.js";
@@ -55,6 +56,7 @@ export const menu = [
     { path: "/transactions", title: "Transactions", key: "x", page: transactionsPage, broad: true },
     { path: "/actors", title: "Actors", key: "o", page: actorsPage, broad: true },
     { path: "/replicas", title: "Replicas", key: "h", page: replicasPage, broad: true },
+    { path: "/cluster", title: "Cluster", key: "n", page: clusterPage, broad: true },
     { path: "/sites", title: "Sites", key: "i", page: sitesPage, local: true, broad: true },
   ] },
   { title: "Access", entries: [

@@ -19,7 +19,7 @@ var answers = []any{
 	admin.Messages{}, admin.Overview{}, admin.Permissions{}, admin.Profiles{}, admin.Queues{}, admin.Removal{}, admin.Retries{},
 	admin.RetryPreview{}, admin.Roles{}, admin.Sent{}, admin.Identity{}, admin.Sites{}, admin.Subscribers{}, admin.Tapped{},
 	admin.Token{}, admin.TopicRemoval{}, admin.Topics{}, admin.Trace{}, admin.Transactions{}, admin.Usage{}, admin.Users{},
-	admin.Replicas{}, admin.Bridges{}, admin.Rules{},
+	admin.Replicas{}, admin.Bridges{}, admin.Rules{}, admin.Cluster{}, admin.ClusterLinks{},
 }
 
 // declarations has the fields of each struct, by its name.

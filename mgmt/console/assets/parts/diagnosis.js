@@ -10,12 +10,13 @@ const withCode = (text) => text.split(/(?<=^| )`([^`]+)`(?=[ .,;:]|$)/).map((par
 /** @param {View} view @param {Api.Diagnosis} diagnosis */
 export function diagnosisNotice(view, { summary, reasons }) {
   if (!reasons?.length) return notice("good", summary);
-  return notice("warn", summary, h("ol.reasons", { "aria-label": "Why it is stuck" }, reasons.map(({ cause, text, advice, connection, xid, bridge, since }) =>
+  return notice("warn", summary, h("ol.reasons", { "aria-label": "Why it is stuck" }, reasons.map(({ cause, text, advice, connection, xid, bridge, member, since }) =>
     h("li", { key: cause },
       h("p", withCode(text)), h("p.advice", withCode(advice)),
-      (connection || xid || bridge || since) && h("p.list",
+      (connection || xid || bridge || member || since) && h("p.list",
         connection && link(view.href(path`/connections/${connection}`), "Show the connection"),
         xid && link(view.href("/transactions"), "Show the transactions"),
         bridge && link(view.href("/bridges"), "Show the bridges"),
+        member && link(view.href("/cluster"), "Show the cluster"),
         since && muted(`since ${moment(since)}`))))));
 }
