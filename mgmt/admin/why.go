@@ -43,12 +43,14 @@ type Reason struct {
 	Remote string `json:"remoteAddress,omitempty"`
 	// Due is when the next message is, or the earliest that it can be.
 	Due time.Time `json:"due,omitzero"`
-	// Others counts the further consumers or transactions with this cause, which have no reason of their own.
+	// Others counts the further consumers, members or transactions with this cause, which have no reason of their own.
 	Others int `json:"others,omitempty"`
 	// Rule is the one that it is about.
 	Rule string `json:"rule,omitempty"`
 	// Bridge is the one that it is about.
 	Bridge string `json:"bridge,omitempty"`
+	// Member is the cluster's member that it is about.
+	Member string `json:"member,omitempty"`
 	// Queue is the subscription that it is about, in the diagnosis of a topic.
 	Queue string `json:"queue,omitempty"`
 }
@@ -62,6 +64,14 @@ const (
 	CauseBridgeDown          = "bridge-down"
 	CauseBridgeBlocked       = "bridge-blocked"
 	CauseBridgeFilter        = "bridge-filter"
+	CauseDraining            = "draining"
+	CauseNotClustered        = "not-clustered"
+	CauseMemberUnreachable   = "member-unreachable"
+	CauseLinkDown            = "link-down"
+	CauseLinkBlocked         = "link-blocked"
+	CauseGroupElsewhere      = "group-elsewhere"
+	CauseNoRoomElsewhere     = "no-room-elsewhere"
+	CauseInDoubt             = "in-doubt"
 	CauseNoConsumer          = "no-consumer"
 	CauseExclusiveConsumer   = "exclusive-consumer"
 	CauseGroupOwner          = "group-owner"
@@ -88,6 +98,7 @@ const (
 // Causes has them all, the gravest first. Later releases may add some.
 var Causes = []string{
 	CausePaused, CauseBulkChange, CauseDiskLow, CauseBridgePaused, CauseBridgeDown, CauseBridgeBlocked, CauseBridgeFilter,
+	CauseDraining, CauseNotClustered, CauseMemberUnreachable, CauseLinkDown, CauseLinkBlocked, CauseGroupElsewhere, CauseNoRoomElsewhere, CauseInDoubt,
 	CauseNoConsumer, CauseExclusiveConsumer, CauseGroupOwner, CauseSuspect,
 	CauseNotReading, CauseWindowFull, CauseNoCredit, CauseNoMatch, CausePreparedTransaction, CauseHeld, CauseOpenTransaction,
 	CauseQuota, CauseSiblingQuota, CauseRuleTargetFull, CauseMemoryLimit, CauseRateLimit, CauseFilterSearch, CauseWithheld, CauseRedeliveryDelay,

@@ -25,21 +25,17 @@ type Member interface {
 
 var errNoMember = fault.New(fault.WrongState, "this broker is no member of a cluster; start it with --cluster-listen")
 
-func askMember[T any](ctx context.Context, m *Manager, ask func(replyTo supervision.Recipient)) (T, error) {
-	answer, err := Await[any](ctx, m, ask)
-	if refusal, refused := answer.(*fault.Error); refused {
-		err = refusal
-	}
-	value, _ := answer.(T)
-	return value, err
-}
-
 // ClusterStatus is empty for a broker that is no member.
 func (m *Manager) ClusterStatus(ctx context.Context) (clusterinfo.Status, error) {
 	if m.Member == nil {
 		return clusterinfo.Status{}, nil
 	}
-	return askMember[clusterinfo.Status](ctx, m, m.Member.Status)
+	answer, err := Await[any](ctx, m, m.Member.Status)
+	if refusal, refused := answer.(*fault.Error); refused {
+		err = refusal
+	}
+	status, _ := answer.(clusterinfo.Status)
+	return status, err
 }
 
 func describeMembers(s clusterinfo.Status) []admin.ClusterMember {

@@ -31,6 +31,7 @@ var (
 	// queueCauses keep one queue's messages from its consumers.
 	queueCauses = []func(*queueCase) []admin.Reason{
 		whyPaused, whyChanging, whyNotBridged, whyNoConsumer, whyStalled, whyUnmatched, whyUndecided, whyWithheld, whyNotDue,
+		whyDraining, whyNotClustered, whyUnreachable, whyLinkDown, whyNotTaken, whyUnmatchedElsewhere,
 	}
 	// intakeCauses keep messages from getting in. They are given once for all of a topic's subscriptions.
 	intakeCauses = []func(*intakeCase) []admin.Reason{whyDiskLow, whyNotPulled, whyFull, whyTargetFull, whyMoved, whyNoMemory}
@@ -46,6 +47,7 @@ type queueCase struct {
 	takesDeadLetters bool
 	// bridges are those that take from it.
 	bridges []admin.Bridge
+	cluster clusterCase
 }
 
 // An intakeCase is all that is known of the way into some queues.
@@ -179,9 +181,13 @@ func (c *call) casesOf(queues []actors.Queue) (cases []*queueCase, _ error) {
 	if err == nil && len(numbers) > 0 {
 		undecided, err = Await[map[uint64]actors.Undecided](c.ctx, c.Manager, func(replyTo supervision.Recipient) { c.Core.Undecided(numbers, replyTo) })
 	}
+	var clustered []clusterCase
+	if err == nil {
+		clustered, err = c.clusterCases(queues)
+	}
 	for i, f := range facts {
 		if err == nil && f.Err == nil {
-			cases = append(cases, &queueCase{f, queues[i], undecided, c.Now(), c.Core.Definitions().TakesDeadLetters(queues[i].Name), c.bridgesFrom(queues[i])})
+			cases = append(cases, &queueCase{f, queues[i], undecided, c.Now(), c.Core.Definitions().TakesDeadLetters(queues[i].Name), c.bridgesFrom(queues[i]), clustered[i]})
 		}
 	}
 	return cases, err
@@ -191,7 +197,7 @@ func (c *queueCase) reasons() (all []admin.Reason) {
 	for _, cause := range queueCauses {
 		all = append(all, cause(c)...)
 	}
-	return c.withoutEchoes(all)
+	return c.withoutLocalViews(c.withoutEchoes(all))
 }
 
 // feedersOf returns the addresses that send to q.

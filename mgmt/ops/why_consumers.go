@@ -14,7 +14,7 @@ func whyNoConsumer(c *queueCase) []admin.Reason {
 		return nil
 	}
 	r := admin.Reason{
-		Cause: admin.CauseNoConsumer, Messages: c.Waiting, Text: words.Agreeing(c.Waiting, "message", "waits", "wait") + ", and no consumer is attached.",
+		Cause: admin.CauseNoConsumer, Messages: c.Waiting, Text: words.Agreeing(c.Waiting, "message", "waits", "wait") + ", and no consumer is attached." + c.cluster.unheardOf(),
 		Advice: "Start the program that reads this queue. If it is running, check the name that it uses, and its log for a refused login or right.",
 	}
 	if c.Browsers > 0 {

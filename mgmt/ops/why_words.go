@@ -15,10 +15,7 @@ import (
 )
 
 func (c *queueCase) summary(hasReasons bool) string {
-	name, consumers := fmt.Sprintf("%q", c.queue.Key()), words.Counted(c.Consumers, "consumer")
-	if c.Consumers == 0 {
-		consumers = "no consumer"
-	}
+	name, consumers := fmt.Sprintf("%q", c.queue.Key()), c.describeConsumers()
 	switch {
 	case c.queue.Shadow.IsSet() && c.Consumers == 0:
 		return fmt.Sprintf("%s is a shadow queue, which needs no consumer: it holds %s, and keeps each for %s.", name, words.Counted(c.Messages, "message"), FormatShadow(c.queue.Shadow))

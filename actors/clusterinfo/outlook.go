@@ -1,0 +1,27 @@
+package clusterinfo
+
+// An Outlook is what a member knows of where some of its queues' messages could go.
+type Outlook struct {
+	Status
+	// Queues is in the order in which they were asked about.
+	Queues []QueueOutlook
+}
+
+// A QueueOutlook is that of one queue.
+type QueueOutlook struct {
+	// Clustered says that this member shares it.
+	Clustered bool
+	// Elsewhere has the other members with consumers of its name, or that had some when they were last in reach.
+	Elsewhere []Demand
+}
+
+// A Demand is another member's consumers of a queue.
+type Demand struct {
+	Member Member
+	// Filters is empty if they may take anything.
+	Filters []string
+	// Sole says that the member gets everything, for its exclusive consumer. HasGroups says that some groups are its own.
+	Sole, HasGroups bool
+	// Awaited says that messages wait here which it may take.
+	Awaited bool
+}
