@@ -51,6 +51,7 @@ func (a *Assembly) joinCluster(config Config) {
 	}
 	a.member.Start(cluster.Config{
 		Config: a.bridges.config, Name: config.MemberName, Secret: config.ClusterSecret, AcceptLink: a.Server.AcceptMember,
+		MemberChanged: a.announceMember,
 	})
 }
 

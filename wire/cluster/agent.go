@@ -23,6 +23,8 @@ type agent struct {
 	draining bool
 	// peers is by id, and includes those that are unreachable or have left.
 	peers []*peer
+	// sought has the addresses that an operator has had it join.
+	sought []string
 
 	queues    *queues
 	catalogue *catalogue
@@ -80,6 +82,8 @@ func (a *agent) handle(message any) {
 		m.replyTo.Post(a.status())
 	case drainRequest:
 		a.onDrainRequest(m)
+	case order:
+		m.run(a)
 	case clientURLs:
 		a.urls = m
 	default:

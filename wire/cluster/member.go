@@ -117,6 +117,8 @@ func turnAway(message any) {
 		m.replyTo.Post(errStopped)
 	case drainRequest:
 		m.replyTo.Post(actors.Done{Err: errStopped})
+	case order:
+		m.replyTo.Post(actors.Done{Err: errStopped})
 	case stored:
 		m.then(errStopped)
 	}

@@ -18,7 +18,7 @@ type order struct {
 	replyTo supervision.Recipient
 }
 
-// Join has the member look for another at address, until it has met one there or stops. ReplyTo gets an [actors.Done] at once.
+// Join has the member look for another at address, until it stops. ReplyTo gets an [actors.Done] at once.
 func (m *Member) Join(address string, replyTo supervision.Recipient) {
 	m.ref.Post(order{func(a *agent) {
 		a.sought = slices.DeleteFunc(a.sought, func(other string) bool { return other == address })

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
@@ -59,7 +60,7 @@ func (a *agent) remember() {
 }
 
 func (a *agent) seek() {
-	var addresses []string
+	addresses := slices.Clone(a.sought)
 	for _, p := range a.peers {
 		if !p.left {
 			addresses = append(addresses, p.Address)
