@@ -51,7 +51,7 @@ func (t *tenure) startManaging() {
 		Core: t.assembly.Actors, Stopping: t.stopping.Done(), Stopped: t.halted, Now: b.env.Clock.Now, Logger: b.config.Logger, ContentOf: contentOf,
 		Describe: t.describe, Traces: t.assembly.Traces, ClientURL: b.clientURL, Composer: t.assembly.Composer, Replicas: role{b},
 		Connections: t.assembly.Server.LoggedIn, Disconnect: t.assembly.Server.Disconnect, NeedsUsers: b.config.exposed() != "",
-		Bridges: t.assembly.BridgeStatuses, Random: b.env.Random, Member: t.managedMember(),
+		Bridges: t.assembly.BridgeStatuses, Random: b.env.Random, Cluster: t.managedMember(),
 	})
 }
 

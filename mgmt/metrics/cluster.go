@@ -23,7 +23,7 @@ var (
 
 func (c *collector) collectCluster(ctx context.Context, s scrape) error {
 	status, err := c.ClusterStatus(ctx)
-	if c.Member == nil || err != nil {
+	if c.Cluster == nil || err != nil {
 		return err
 	}
 	members, links := map[string]int{string(status.Self.State): 1}, map[string]int{}

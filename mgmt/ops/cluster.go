@@ -27,10 +27,10 @@ var errNoMember = fault.New(fault.WrongState, "this broker is no member of a clu
 
 // ClusterStatus is empty for a broker that is no member.
 func (m *Manager) ClusterStatus(ctx context.Context) (clusterinfo.Status, error) {
-	if m.Member == nil {
+	if m.Cluster == nil {
 		return clusterinfo.Status{}, nil
 	}
-	answer, err := Await[any](ctx, m, m.Member.Status)
+	answer, err := Await[any](ctx, m, m.Cluster.Status)
 	if refusal, refused := answer.(*fault.Error); refused {
 		err = refusal
 	}
@@ -94,7 +94,7 @@ func listLinks(c *call, in admin.Page) (out admin.ClusterLinks, _ error) {
 }
 
 func (c *call) changeMember(ask func(replyTo supervision.Recipient)) (admin.Cluster, error) {
-	if c.Member == nil {
+	if c.Cluster == nil {
 		return admin.Cluster{}, errNoMember
 	}
 	if _, err := c.done(ask); err != nil {
@@ -105,24 +105,24 @@ func (c *call) changeMember(ask func(replyTo supervision.Recipient)) (admin.Clus
 
 func drain(draining bool) func(*call, admin.Nothing) (admin.Cluster, error) {
 	return func(c *call, _ admin.Nothing) (admin.Cluster, error) {
-		return c.changeMember(func(replyTo supervision.Recipient) { c.Member.SetDraining(draining, replyTo) })
+		return c.changeMember(func(replyTo supervision.Recipient) { c.Cluster.SetDraining(draining, replyTo) })
 	}
 }
 
 func joinCluster(c *call, in admin.JoinSpec) (admin.Cluster, error) {
-	return c.changeMember(func(replyTo supervision.Recipient) { c.Member.Join(in.Address, replyTo) })
+	return c.changeMember(func(replyTo supervision.Recipient) { c.Cluster.Join(in.Address, replyTo) })
 }
 
 func forgetMember(c *call, in admin.MemberName) (admin.Cluster, error) {
 	s, err := c.ClusterStatus(c.ctx)
 	var id string
-	if err == nil && c.Member != nil {
+	if err == nil && c.Cluster != nil {
 		id, err = goneMember(describeMembers(s), in.Name)
 	}
 	if err != nil {
 		return admin.Cluster{}, err
 	}
-	return c.changeMember(func(replyTo supervision.Recipient) { c.Member.Forget(id, replyTo) })
+	return c.changeMember(func(replyTo supervision.Recipient) { c.Cluster.Forget(id, replyTo) })
 }
 
 // goneMember passes over a member that is present, which may have taken the name of one that is gone.

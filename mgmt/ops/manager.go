@@ -39,8 +39,8 @@ type Broker struct {
 	Random  supervision.Random
 	// Replicas is nil for a standalone broker.
 	Replicas Replicas
-	// Member is nil for a broker that is in no cluster.
-	Member Member
+	// Cluster is nil for a broker that is no member of one.
+	Cluster Member
 	// NeedsUsers says that strangers can reach it, and are not meant to get in.
 	NeedsUsers bool
 }

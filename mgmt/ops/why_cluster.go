@@ -24,10 +24,10 @@ type clusterCase struct {
 
 func (c *call) clusterCases(queues []actors.Queue) ([]clusterCase, error) {
 	cases := make([]clusterCase, len(queues))
-	if c.Member == nil {
+	if c.Cluster == nil {
 		return cases, nil
 	}
-	outlook, err := Await[clusterinfo.Outlook](c.ctx, c.Manager, func(replyTo supervision.Recipient) { c.Member.Examine(queues, replyTo) })
+	outlook, err := Await[clusterinfo.Outlook](c.ctx, c.Manager, func(replyTo supervision.Recipient) { c.Cluster.Examine(queues, replyTo) })
 	for i, q := range outlook.Queues {
 		cases[i] = clusterCase{q, outlook.Status, c.mayManage(actors.Everything) == nil}
 	}
