@@ -175,7 +175,7 @@ func (b *Broker) Close() error {
 // journal failed or its group refused it. One that merely ceases to be active has not.
 func (b *Broker) Done() <-chan struct{} { return b.done }
 
-// Active reports whether the broker serves clients at this moment, as /readyz does.
+// Active reports whether the broker has its data at this moment, and so serves clients unless it is draining.
 func (b *Broker) Active() bool {
 	t := b.serving()
 	return t != nil && t.holds()

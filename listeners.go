@@ -79,6 +79,9 @@ func (b *Broker) serveClients() (err error) {
 		if err == nil {
 			err = b.serveDiscovery()
 		}
+		if t := b.current.Load(); t != nil && t.gossip != nil {
+			t.assembly.member.SetClientURLs(t.clientURLs())
+		}
 		b.running.Store(err == nil)
 	}()
 	config := server.PassiveConfig{Clock: b.env.Clock, Logger: b.config.Logger, Version: Version()}

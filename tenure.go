@@ -13,6 +13,7 @@ import (
 	"github.com/troupemq/troupe/mgmt/notify"
 	"github.com/troupemq/troupe/mgmt/ops"
 	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/cluster/gossip"
 	"github.com/troupemq/troupe/wire/transport/links"
 )
 
@@ -28,6 +29,7 @@ type tenure struct {
 	manager  *ops.Manager
 	extras   []mgmt.Extra
 	outbound links.Outbound
+	gossip   *gossip.Gossip // nil outside a cluster
 	monitoring
 	tracing
 
@@ -62,6 +64,9 @@ func (t *tenure) open() error {
 	world.BridgeNetwork, world.awaitsConfiguration = t.bridgeNetwork, true
 	world.NewDoorman = func(house login.House, _ supervision.Clock, log *slog.Logger) *login.Doorman {
 		return login.New(house, b.env.Clock, log) // A refusal that it holds back is still to reach a caller over HTTP.
+	}
+	if world.Cluster, err = t.openClusterPort(); err != nil {
+		return err
 	}
 	t.assembly, err = Assemble(t.stopping, t.config, world, func(cause error) {
 		t.failure = cause
@@ -109,6 +114,7 @@ func (t *tenure) holds() bool {
 func (t *tenure) end() error {
 	t.beginStop()
 	if t.assembly == nil {
+		t.closeClusterPort()
 		return nil
 	}
 	t.broker.shutSpare()
@@ -120,6 +126,7 @@ func (t *tenure) end() error {
 	t.assembly.Actors.Stop()
 	<-t.halted
 	t.outbound.Close()
+	t.closeClusterPort()
 	t.endWatching()
 	t.clock.stopAll()
 	t.broker.current.Store(nil)

@@ -36,6 +36,9 @@ type Config struct {
 	// Replicas has the address of each member by its name. It is nil outside a group.
 	Replicas                                                 map[string]string
 	Node, ClusterSecret, ReplicaListen, ReplicaCA, Advertise string
+	// ClusterListen is empty outside a cluster.
+	ClusterListen, ClusterAdvertise, MemberName string
+	Join                                        []string
 	// Discovery is empty when it is off.
 	Discovery, DiscoveryAddress string
 	// An ElectionTimeout of 0 leaves the choice to the broker.

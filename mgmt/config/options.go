@@ -165,6 +165,33 @@ var options = []option{
 		},
 	},
 	{
+		name: "cluster-listen",
+		help: "be a member of a scale-out cluster, and meet the others on `HOST:PORT`, over TCP and UDP; port 0 picks one",
+		set:  func(c *Config, text string) error { c.ClusterListen = text; return checkAddress(text) },
+	},
+	{
+		name: "join", kind: list,
+		help:  "find the cluster through the member whose --cluster-listen is `HOST:PORT`; repeatable",
+		clear: func(c *Config) { c.Join = nil },
+		set: func(c *Config, text string) error {
+			if text == "" {
+				return nil
+			}
+			c.Join = append(c.Join, text)
+			return checkAddress(text)
+		},
+	},
+	{
+		name: "cluster-advertise",
+		help: "tell the cluster's members to reach this one at `HOST:PORT` (default what --cluster-listen binds, with an address of this machine)",
+		set:  func(c *Config, text string) error { c.ClusterAdvertise = text; return checkAddress(text) },
+	},
+	{
+		name: "member-name",
+		help: "call this member of the cluster `NAME` (default its address)",
+		set:  func(c *Config, text string) error { c.MemberName = text; return checkNotEmpty(text) },
+	},
+	{
 		name: "discovery",
 		help: "answer on the local network for the group `NAME`, signed with any --cluster-secret; empty is off",
 		set:  func(c *Config, text string) error { c.Discovery = text; return nil },

@@ -18,6 +18,8 @@ func (c Config) NeedRestart(next Config) (keys []string) {
 		"standby": c.Standby == next.Standby, "node": c.Node == next.Node, "replicas": maps.Equal(c.Replicas, next.Replicas),
 		"cluster_secret": c.ClusterSecret == next.ClusterSecret, "advertise": c.Advertise == next.Advertise, "replica_ca": c.ReplicaCA == next.ReplicaCA,
 		"replica_listen": c.ReplicaListen == next.ReplicaListen, "election_timeout": c.ElectionTimeout == next.ElectionTimeout,
+		"cluster_listen": c.ClusterListen == next.ClusterListen, "join": slices.Equal(c.Join, next.Join),
+		"cluster_advertise": c.ClusterAdvertise == next.ClusterAdvertise, "member_name": c.MemberName == next.MemberName,
 		"discovery": c.Discovery == next.Discovery, "discovery_address": c.DiscoveryAddress == next.DiscoveryAddress,
 		"alert_memory": c.AlertMemory == next.AlertMemory, "alert_disk": c.AlertDisk == next.AlertDisk,
 		"allow_host": slices.Equal(c.AllowHosts, next.AllowHosts), "log_level": true, "site": true, "site_ca": true, "log_format": c.LogFormat == next.LogFormat,

@@ -33,6 +33,11 @@ type Config struct {
 	// CA names a PEM file of the authorities that a peer's certificate must come from, whichever end dials.
 	// Without it, any certificate will do, and the peer proves that it knows Secret in a way that nobody can relay.
 	CA, Secret string
+	// Aside, unless nil, shares the port with what is made by [Network.DialAside]. It is given each such socket, and
+	// returns when it is done with it or the context ends. Both ends must have one, or neither.
+	Aside func(ctx context.Context, socket net.Conn)
+	// MaxAccepted bounds the connections that have come in. Zero is enough for a group.
+	MaxAccepted int
 	// Logger may be nil.
 	Logger *slog.Logger
 }
@@ -53,7 +58,7 @@ type Network struct {
 // New reads the TLS files, if there are any. Close the network.
 func New(config Config) (_ *Network, err error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	n := &Network{config: config, accepted: make(chan struct{}, maxAccepted)}
+	n := &Network{config: config, accepted: make(chan struct{}, cmp.Or(config.MaxAccepted, maxAccepted))}
 	if config.Cert != "" {
 		if n.credentials, err = secure.Load(secure.Files{Cert: config.Cert, Key: config.Key, ClientCA: config.CA}, config.Logger); err != nil {
 			return nil, err
@@ -65,16 +70,21 @@ func New(config Config) (_ *Network, err error) {
 
 // Dial implements [supervision.Network].
 func (n *Network) Dial(address string, accept supervision.Acceptor) {
-	n.conns.Connect(address, accept, func(ctx context.Context) (net.Conn, error) {
-		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-		defer cancel()
-		socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-		if err != nil {
-			return nil, err
-		}
-		host, _, _ := net.SplitHostPort(address)
-		return n.secure(ctx, socket, host)
-	})
+	n.conns.Connect(address, accept, func(ctx context.Context) (net.Conn, error) { return n.connect(ctx, address, mainLane) })
+}
+
+func (n *Network) connect(ctx context.Context, address string, lane byte) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.writeLane(socket, lane); err != nil {
+		return nil, err
+	}
+	host, _, _ := net.SplitHostPort(address)
+	return n.secure(ctx, socket, host)
 }
 
 // Listen implements [supervision.Network].
@@ -91,12 +101,17 @@ func (n *Network) Listen(address string, accept supervision.Acceptor) (supervisi
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for replicas on %s: %w", address, err)
 	}
+	return n.Serve(socket, accept), nil
+}
+
+// Serve is Listen for a socket that is bound already. It must not be called during or after Close.
+func (n *Network) Serve(socket net.Listener, accept supervision.Acceptor) supervision.Listener {
 	l := listener{socket.Addr().String(), sync.OnceValue(socket.Close)}
 	n.accepting.Go(func() {
 		defer context.AfterFunc(n.ctx, func() { _ = l.Close() })()
 		n.acceptAll(socket, accept)
 	})
-	return l, nil
+	return l
 }
 
 type listener struct {
@@ -134,7 +149,17 @@ func (n *Network) serve(socket net.Conn, accept supervision.Acceptor) {
 	n.conns.Connect(socket.RemoteAddr().String(), counting, func(ctx context.Context) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 		defer cancel()
-		return n.secure(ctx, socket, "")
+		lane, err := n.readLane(ctx, socket)
+		if err != nil {
+			return nil, err
+		}
+		secured, err := n.secure(ctx, socket, "")
+		if err != nil || lane == mainLane {
+			return secured, err
+		}
+		n.config.Aside(ctx, secured)
+		_ = socket.Close() // Aside has said all that it had to.
+		return nil, errAside
 	})
 }
 
