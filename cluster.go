@@ -13,6 +13,7 @@ import (
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/cluster"
+	"github.com/troupemq/troupe/wire/server"
 )
 
 func (c Config) checkCluster() error {
@@ -49,10 +50,21 @@ func (a *Assembly) joinCluster(config Config) {
 	if a.member == nil {
 		return
 	}
+	a.Server.AdvertiseElsewhere(a.elsewhere)
 	a.member.Start(cluster.Config{
+		TurnClientsAway: a.Server.TurnClientsAway, Clients: a.Server.Clients,
 		Config: a.bridges.config, Name: config.MemberName, Secret: config.ClusterSecret, AcceptLink: a.Server.AcceptMember,
 		MemberChanged: a.announceMember,
 	})
+}
+
+// elsewhere is where the clients of a draining member are sent.
+func (a *Assembly) elsewhere() (listeners []server.Member) {
+	for _, url := range a.member.Elsewhere() {
+		scheme, address, _ := strings.Cut(url, "://")
+		listeners = append(listeners, server.Member{Address: address, TLS: scheme == "troupes"})
+	}
+	return listeners
 }
 
 func (a *Assembly) leaveCluster() {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/mgmt/admin"
@@ -123,7 +124,7 @@ func TestMetricsHaveBoundedLabelsAndAllThatTheAlertRulesUse(t *testing.T) {
 	response := must(r.remote("").Stream(r.ctx, "/metrics"))
 	defer response.Body.Close()
 	text := string(must(io.ReadAll(response.Body)))
-	families := must(new(expfmt.TextParser).TextToMetricFamilies(strings.NewReader(text)))
+	families := must(new(expfmt.NewTextParser(model.LegacyValidation)).TextToMetricFamilies(strings.NewReader(text)))
 
 	depths := map[string]float64{}
 	for _, m := range families["troupe_queue_messages"].GetMetric() {

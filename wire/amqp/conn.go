@@ -265,3 +265,6 @@ func (c *conn) Write(out []byte, room int) []byte {
 	}
 	return out
 }
+
+// Confirming reports whether the peer is owed the outcome of a send.
+func (c *conn) Confirming() bool { return c.producers.Confirming() }

@@ -23,6 +23,8 @@ type Config struct {
 	MemberChanged func(before, now clusterinfo.Member, isSelf bool)
 	// TurnClientsAway, unless nil, is called when draining begins or ends, in a turn or by [Member.Start]. It must not block.
 	TurnClientsAway func(draining bool)
+	// Clients, unless nil, counts those that it has yet to be rid of.
+	Clients func() int
 }
 
 // A Member is a broker's place in a cluster, for one tenure. It is safe for concurrent use.

@@ -83,6 +83,9 @@ func (a *agent) blockers() (list []clusterinfo.Blocker) {
 	if !a.drainKnown {
 		list = append(list, clusterinfo.Blocker{Detail: "the other members have yet to hear of the drain"})
 	}
+	if a.config.Clients != nil && a.config.Clients() > 0 {
+		list = append(list, clusterinfo.Blocker{Detail: "clients are still being sent to the other members"})
+	}
 	for _, p := range a.parts {
 		list = append(list, p.drainBlockers()...)
 	}

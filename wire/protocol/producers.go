@@ -38,6 +38,16 @@ func (all *Producers[T]) Init(conn *Conn, outcome func(ticket T, err *fault.Erro
 // ArrivingBytes is the memory of the bodies that are being written.
 func (all *Producers[T]) ArrivingBytes() int64 { return all.arrivingBytes }
 
+// Confirming reports whether any has a message whose outcome is yet to be told.
+func (all *Producers[T]) Confirming() bool {
+	for p := range all.open.All() {
+		if p.Unconfirmed() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Open opens a producer, which may be used at once.
 func (all *Producers[T]) Open(destination string, owner any) *Producer[T] {
 	return all.openIn(nil, destination, owner)

@@ -14,6 +14,8 @@ const (
 	deadlinePassed uint32 = 1 << iota
 	shuttingDown
 	dismissed
+	sentAway
+	lastCall
 )
 
 // A way is how a stream has come.
@@ -34,7 +36,8 @@ type conn struct {
 	signals  atomic.Uint32
 	way      way
 	trusted  bool
-	member   string // its id, if the way is fromMember
+	member   string   // its id, if the way is fromMember
+	parting  *parting // nil unless it is being sent to another member
 	// record is set by a login, under the registry's lock.
 	record *actors.Connection
 	// dismissal is why an operator has ended it.
@@ -56,6 +59,9 @@ func (c *conn) Output(scratch []byte, room int) (data []byte, last bool) {
 		c.obey(c.signals.Swap(0))
 	}
 	data, last = c.detector.Output(scratch, room)
+	if c.parting != nil && !last {
+		c.part()
+	}
 	if c.deadline != nil && c.Greeted() {
 		c.stopDeadline()
 	}
@@ -63,6 +69,9 @@ func (c *conn) Output(scratch []byte, room int) (data []byte, last bool) {
 }
 
 func (c *conn) obey(signals uint32) {
+	if signals&(sentAway|lastCall) != 0 {
+		c.beginParting(signals&lastCall != 0)
+	}
 	switch {
 	case signals&shuttingDown != 0:
 		c.stopDeadline()
@@ -70,7 +79,7 @@ func (c *conn) obey(signals uint32) {
 	case signals&dismissed != 0:
 		c.stopDeadline()
 		c.Dismiss(c.dismissal.Load())
-	case c.deadline != nil && !c.Greeted():
+	case signals&deadlinePassed != 0 && c.deadline != nil && !c.Greeted():
 		c.fail(fault.New(fault.Timeout, "no handshake within %v", handshakeTimeout))
 	}
 }
@@ -84,7 +93,9 @@ func (c *conn) stopDeadline() {
 
 // Closed implements [supervision.Handler].
 func (c *conn) Closed(cause error) {
-	c.stopDeadline()
+	if c.stopDeadline(); c.parting != nil {
+		c.parting.timer.Stop()
+	}
 	c.detector.Closed(cause)
 	c.notify(actors.ConnectionClosed)
 	for _, done := range c.server.open.remove(c) {

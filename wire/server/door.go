@@ -45,6 +45,9 @@ func (c *conn) Admit(protocol, user string) (*actors.Login, *fault.Error) {
 	if s.passive != nil {
 		return nil, c.redirect(protocol)
 	}
+	if c.isUnwelcome() {
+		return nil, c.draining()
+	}
 	_, tunnelled := c.handler.(*tunnel)
 	record := &actors.Connection{
 		Login:    &actors.Login{User: user, Trusted: c.trusted, Member: c.member, Local: c.way == inProcess || isLocal(remote), Remote: remote},
@@ -55,7 +58,9 @@ func (c *conn) Admit(protocol, user string) (*actors.Login, *fault.Error) {
 		s.house.Notify(actors.Notice{Type: actors.LoginRefused, User: user, Remote: remote, Detail: err.Detail})
 		return nil, err
 	}
-	c.notify(actors.ConnectionCreated)
+	if c.notify(actors.ConnectionCreated); c.isUnwelcome() { // Either this finds the drain, or the drain finds this.
+		c.raise(sentAway)
+	}
 	return record.Login, nil
 }
 

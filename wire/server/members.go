@@ -1,6 +1,7 @@
 package server
 
 import (
+	"hash/crc32"
 	"net"
 	"net/netip"
 	"strings"
@@ -18,13 +19,20 @@ func (s *Server) Advertise(members func() []Member) { s.members = members }
 
 // Members implements [protocol.Door]. A client that has not come over the network is not sent out onto it.
 func (c *conn) Members() (alike []Member) {
-	if c.server.members == nil || c.way == inProcess || c.way == fromMember || strings.HasPrefix(c.stream.Remote(), "unix:") {
+	members, unwelcome := c.server.members, c.isUnwelcome()
+	if unwelcome {
+		members = c.server.elsewhere
+	}
+	if members == nil || !c.isClient() || strings.HasPrefix(c.stream.Remote(), "unix:") {
 		return nil
 	}
-	for _, m := range c.server.members() {
+	for _, m := range members() {
 		if m.TLS == (c.way == overTLS) && c.canReach(m.Address) {
 			alike = append(alike, m)
 		}
+	}
+	if unwelcome && len(alike) > 0 { // This spreads the clients over the others.
+		alike[crc32.ChecksumIEEE([]byte(c.stream.Remote()))%uint32(len(alike))].Active = true
 	}
 	return alike
 }

@@ -6,6 +6,7 @@ package server
 import (
 	"cmp"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/troupemq/troupe/actors"
@@ -35,6 +36,9 @@ type Server struct {
 	open    registry
 	members func() []Member // may be nil
 	passive *PassiveConfig  // nil for one that serves
+
+	away      atomic.Bool
+	elsewhere func() []Member // may be nil
 }
 
 // New returns a server that has no connections yet. Core and Clock are required.

@@ -138,3 +138,6 @@ func (c *conn) needsEvents() bool {
 type closedStream struct{ supervision.Stream }
 
 func (closedStream) Pause(bool) {}
+
+// Confirming reports whether the peer is owed the outcome of a send.
+func (c *conn) Confirming() bool { return c.producers.Confirming() }
