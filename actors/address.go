@@ -13,6 +13,7 @@ type addressInfo struct {
 	name          string
 	topic         bool
 	takesRequests bool
+	isGate        bool // see [directory.openGate]
 	ref           *supervision.Ref
 }
 
@@ -180,6 +181,8 @@ func (a *address) Receive(ctx *supervision.Context, message any) {
 			a.close(tag, nil)
 		case *queueInfo:
 			a.probe(tag, a.gauges[tag])
+		case queueLost:
+			a.onQueueLost(tag.producer)
 		case roomNews:
 			a.forgetPool(tag.queue)
 		}

@@ -88,6 +88,9 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 	if a.refuseOversized(p) {
 		return true
 	}
+	if p.transfer != 0 {
+		return a.admitMoved(ctx, p, m, tx)
+	}
 	if a.info.takesRequests {
 		return a.admitRequest(p, m, tx)
 	}

@@ -44,6 +44,9 @@ func (a *address) cut(p *producer, m *Message, tx txNumber) {
 	}
 	// A copy of the head, which may share its memory with the body.
 	rest := &Message{Head: slices.Clone(m.Head), Format: m.Format, Durable: m.Durable, Urgency: m.Urgency, Rules: m.Rules, Duplicate: m.Duplicate, Piece: m.Piece}
+	if p.transfer != 0 {
+		rest.KeepPast(m)
+	}
 	p.waiting.Push(waiting{rest, rest.CostBytes(), tx})
 	p.continued = m.Piece
 }

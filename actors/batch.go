@@ -70,6 +70,10 @@ type route struct {
 	via         []*outlet
 	pooled      []*queueInfo
 	onlyShadows bool
+
+	// intake is set for what another member moves to a queue. It isUngauged if it was sent to another address than the one that admits it.
+	intake     *intake
+	isUngauged bool
 }
 
 // newRoute puts the sender last, so that a message is in its queues' mailboxes

@@ -27,6 +27,8 @@ type Config struct {
 	Notices, Requests supervision.Recipient
 	// Redefined, unless nil, gets each new *[Definitions] once it is on disk.
 	Redefined supervision.Recipient
+	// QueueReports gets each [QueueReport]. It is nil unless the broker is a member of a cluster.
+	QueueReports supervision.Recipient
 	// Tracer may be nil.
 	Tracer Tracer
 }
@@ -37,6 +39,7 @@ type services struct {
 	journal, budget, directory, coordinator *supervision.Ref
 	ids                                     *idSource
 	notices, management, redefined          supervision.Recipient
+	queueReports                            supervision.Recipient
 	tracer                                  Tracer
 	formats                                 map[Format]PropertyReader
 	memoryLimitBytes                        int64
@@ -85,6 +88,7 @@ func Start(runtime *supervision.Runtime, config Config, log *journal.Log, done f
 		memoryLimitBytes: config.MemoryLimitBytes, sizes: newSizes(config), volatile: config.Volatile,
 		redefined: config.Redefined, tracer: config.Tracer, filterMemory: filterBudget{limitBytes: filterLimitBytes(config)},
 	}
+	s.queueReports = config.QueueReports
 	state, err := recoverState(s, log, config.Settings)
 	if err != nil {
 		return nil, err

@@ -58,6 +58,9 @@ type OpenProducer struct {
 	// Relay is for a bridge. A refusal that [IsFinal] leaves its transaction fit to commit, [XAEnd]
 	// is answered only when its messages are on disk, and [Held] also tells of a queue that has had no room for a while.
 	Relay bool
+	// Transfer is 0 unless it brings another member's messages. If that [Transfer.IsToQueue], Into names the queue and Destination its address.
+	Transfer Transfer
+	Into     string
 }
 
 // Want gives up a producer's unused credit and asks for more. A producer posts
@@ -133,6 +136,9 @@ type OpenConsumer struct {
 	// one, and implies [Settle.Elsewhere]. However else it comes back, it is Released. No ack time-out applies,
 	// and a new Filter keeps what its subscription holds.
 	Relay bool
+	// For, unless empty, is the member of the cluster to which this relay carries what the [QueuePlan] lets go there.
+	// Source is then a queue's own name. It comes after every consumer, and counts as none. No protocol sets it.
+	For string
 }
 
 // Credit sets a consumer's window, in totals since the link opened. It replaces
@@ -157,6 +163,8 @@ type Credit struct {
 	// link. That takes credit, unless it has nothing. Each request has a higher number,
 	// and takes the place of any that is unanswered; 0 withdraws that.
 	Drain uint64
+	// Only picks the messages of a link that has [OpenConsumer.For].
+	Only *Filters
 
 	// heldBytes is the [Limits.ConsumerWindowBytes] that the consumer is held to.
 	heldBytes int64

@@ -136,12 +136,17 @@ func (c *consumer) start(ctx *supervision.Context) {
 		return
 	}
 	c.wishes = wishes{priority: o.Priority, exclusive: o.Exclusive, relay: o.Relay}
+	if o.For != "" {
+		c.wishes = wishes{priority: linkPriority, relay: true, member: o.For}
+	}
 	c.account = paging.NewAccount(ctx.Self())
 	request := resolve{login: o.login, clientID: o.clientID, account: c.account, destination: c.Source, role: consumerRole, adapt: o.Adapt, replyTo: ctx.Self()}
 	if request.named, request.session = newNamed(o.OpenConsumer, o.clientID), c.session; o.NoLocal {
 		request.noLocal = o.origin
 	}
-	if c.Browse {
+	if o.For != "" {
+		request.linked = c.Source
+	} else if c.Browse {
 		request.role = browserRole
 	}
 	// Not through the outbox, which a failure would lose along with the reservations.

@@ -35,7 +35,8 @@ type resolve struct {
 	named               *named
 	noLocal             uint64
 	adapt               bool
-	pooled              bool // as in OpenProducer
+	pooled              bool   // as in OpenProducer
+	linked              string // the queue, for either end of a link between members
 	session             *supervision.Ref
 	replyTo             *supervision.Ref
 	tag                 any
@@ -86,6 +87,8 @@ type directory struct {
 	wired         []*name
 	wiringIsStale bool
 
+	gate *addressInfo // nil until it is needed
+
 	stopping bool
 	running  int // children that the shutdown waits for
 }
@@ -100,6 +103,8 @@ func (d *directory) Receive(ctx *supervision.Context, message any) {
 		d.restore(ctx)
 	case resolve:
 		d.resolve(ctx, m)
+	case planning:
+		d.passPlanning(m)
 	case findTarget:
 		d.findTarget(ctx, m)
 	case *client:

@@ -126,6 +126,7 @@ func (d *directory) define(ctx *supervision.Context, next *Definitions, reviews 
 type newPolicy struct{}
 
 func (d *directory) applySettings(ctx *supervision.Context) {
+	d.tellGate(newPolicy{})
 	for _, entry := range d.inOrder.All() {
 		n := *entry
 		n.ref.Post(newPolicy{})

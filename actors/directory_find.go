@@ -23,6 +23,9 @@ type search struct {
 // One name means one thing: a topic, a plain queue with its address, or a
 // durable subscription.
 func (d *directory) find(ctx *supervision.Context, request resolve, answer *resolved) *fault.Error {
+	if request.linked != "" {
+		return d.findForLink(ctx, request, answer)
+	}
 	if request.role >= queueOwnerRole {
 		return d.createTemporary(ctx, request, answer)
 	}

@@ -204,6 +204,7 @@ func (d *directory) onShortage(ctx *supervision.Context, s journal.Shortage) {
 		ctx.Log().Info("the disk has room again, so producers go on")
 	}
 	d.diskShort.Store(d.held != nil)
+	d.tellGate(shortage{d.held})
 	for _, n := range d.inOrder.All() {
 		if !isBuiltIn((*n).name) {
 			(*n).ref.Post(shortage{d.held})

@@ -63,7 +63,7 @@ const (
 
 func newEntry(m *Message, id uint64, record journal.ID, from *source) entry {
 	e := entry{id: id, record: record, source: from, sizeBytes: m.SizeBytes(), urgency: int8(m.Priority() - DefaultPriority)}
-	if m.Rules == nil && m.parts == "" {
+	if e.failures, e.losses = m.Failures, m.Losses; m.Rules == nil && m.parts == "" {
 		return e
 	}
 	e.extra = &extra{longBytes: m.LongBytes, parts: m.parts, expiresMillis: m.ExpiresMillis()}

@@ -136,6 +136,9 @@ type Message struct {
 	// Piece makes this no message, but a stretch of the body of its producer's
 	// next one. Only Body counts. See [Publish].
 	Piece bool
+	// Only a [Transfer] has these: its failed deliveries on other members, and how many consumers were lost with it there.
+	Losses   uint8
+	Failures uint16
 	// Rules is nil for a message that needs none of them.
 	Rules *Rules
 	// A message is confirmed and dropped if its address has lately had one with the same Duplicate.

@@ -20,6 +20,7 @@ type producerLink struct {
 	origin                  uint64 // its session's
 	identity, firstSequence uint64
 	overdraws, relay        bool
+	transfer                Transfer
 }
 
 // producerNews is a producer's commands for one turn: [Publish], [Abort], [Want], [stage], [review] and [CloseLink].
@@ -42,6 +43,7 @@ type producer struct {
 	*producerLink
 	watch    *supervision.Watch
 	oneQueue *queueInfo // set if it sends to one queue of a topic
+	mover    *mover     // set if its [Transfer.IsToQueue]
 	pacer    *pacer
 	limits   Limits
 
@@ -159,6 +161,9 @@ func (a *address) open(ctx *supervision.Context, link *producerLink, to *resolve
 	if p.oneQueue != nil {
 		a.narrow++
 	}
+	if p.transfer.IsToQueue() {
+		a.openMover(ctx, p)
+	}
 }
 
 func (a *address) onPublish(p *producer, messages []*Message, tx txNumber) {
@@ -257,7 +262,9 @@ func (a *address) finish(p *producer) {
 		p.parting.Stop()
 	}
 	p.postponed = supervision.FIFO[Command]{}
-	p.watch.Cancel()
+	if p.watch.Cancel(); p.mover != nil {
+		p.mover.watch.Cancel()
+	}
 	if a.dropUpload(p); p.sender != nil {
 		a.history.closeSender(p.sender, p.forGood && p.err == nil)
 	}

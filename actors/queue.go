@@ -67,7 +67,8 @@ type queueHome struct {
 	attached uint64                  // the last such key
 	retired  *retire
 	paused   bool
-	pooling  *pooling // nil until an address asks for its pool
+	pooling  *pooling    // nil until an address asks for its pool
+	cluster  *clustering // nil unless the broker is a member, and shares this queue
 	// newlyLentBytes has yet to be added to lent.
 	newlyLentBytes int64
 
@@ -156,7 +157,17 @@ func (q *queue) Receive(ctx *supervision.Context, message any) {
 	case *instructions:
 		q.follow(ctx, m)
 	case supervision.Down:
-		q.detach(m.Tag.(*attachment), lastTag, lost)
+		if in, isIntake := m.Tag.(*intake); isIntake {
+			q.closeIntake(in)
+		} else {
+			q.detach(m.Tag.(*attachment), lastTag, lost)
+		}
+	case *intake:
+		q.openIntake(ctx, m)
+	case planning:
+		q.onPlanning(m)
+	case beat:
+		q.onBeat()
 	case supervision.Started:
 		q.start(ctx)
 	case *resolved:
@@ -209,11 +220,11 @@ func (q *queue) Receive(ctx *supervision.Context, message any) {
 func (q *queue) receiveForStore(ctx *supervision.Context, message any) {
 	switch m := message.(type) {
 	case *batch:
-		q.add(m, 0)
+		q.add(ctx, m, 0)
 	case journal.Synced:
 		switch token := m.Token.(type) {
 		case *batch:
-			q.add(token, m.First)
+			q.add(ctx, token, m.First)
 		case *write:
 			q.onSynced(token)
 		case *save:
@@ -279,6 +290,7 @@ func (q *queue) start(ctx *supervision.Context) {
 	q.startKeys()
 	q.startFiling()
 	q.startJobs()
+	q.startCluster(ctx)
 }
 
 func (q *queue) Flush(ctx *supervision.Context) {
@@ -290,6 +302,9 @@ func (q *queue) Flush(ctx *supervision.Context) {
 	s.turn++
 	s.wants = emptied(s.wants)
 	q.unfinished, q.nowMillis = false, ctx.Now().UnixMilli()
+	if q.cluster != nil {
+		q.noteDemand()
+	}
 	q.workAndAttend(ctx)
 	ctx.WorkOn(nil)
 	q.traceDeliveries()
@@ -315,7 +330,9 @@ func (q *queue) Flush(ctx *supervision.Context) {
 	}
 	q.advanceChange(ctx)
 	q.noteEmptiness(ctx)
-	q.setAlarm(ctx)
+	if q.setAlarm(ctx); q.cluster != nil {
+		q.reportToCluster(ctx)
+	}
 	if q.unfinished || surveying || merging || q.mayEnd() {
 		q.out.post(ctx.Self(), resume{})
 	}
@@ -353,6 +370,9 @@ func (q *queue) work(ctx *supervision.Context) {
 	if q.dispatch(ctx) && q.owed {
 		q.owed, q.unfinished = false, true
 	}
+	if q.cluster != nil {
+		q.serveCluster(ctx)
+	}
 	if len(q.draining) > 0 {
 		q.answerDrains()
 	}
@@ -370,6 +390,7 @@ func (q *queue) end(ctx *supervision.Context) {
 		q.pass(*u, lastTag)
 	}
 	q.refuseJobs()
+	q.leaveCluster()
 	q.traceAll(StepQueueDeleted)
 	q.endTracing(ctx.Now().UnixMilli())
 	q.reportLoans()

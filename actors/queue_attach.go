@@ -34,6 +34,8 @@ type wishes struct {
 	filter                   *filter.Filter
 	priority                 int32
 	browse, exclusive, relay bool
+	// member is [OpenConsumer.For].
+	member string
 }
 
 // instructions is all that a consumer has for its queue in one turn, to be
@@ -66,7 +68,8 @@ type attachment struct {
 	key   uint64
 	watch *supervision.Watch
 	view  *view
-	owned *view // nil until it owns a group
+	owned *view    // nil until it owns a group
+	link  *outlink // nil for a consumer
 
 	credit       Credit
 	sentMessages uint64
@@ -76,6 +79,9 @@ type attachment struct {
 	// The latest drain that it has asked for, and that has been answered.
 	drain, drained uint64
 	shunned        *shunList
+	// For [queue.awaitsPull]: its sentMessages when it asked for that drain, and since when that has waited.
+	sentAtDrain uint64
+	drainMillis int64
 
 	// Counts of the deliveries that it has not settled, and that it has accepted in undecided transactions.
 	holding, tentative int
@@ -119,6 +125,9 @@ type roster struct {
 
 // mayReceive is false for all but one while there is an exclusive consumer, and for all but browsers in a pause.
 func (q *queue) mayReceive(a *attachment) bool {
+	if a.link != nil { // Who may have what is for the plan to say.
+		return !a.gone && !a.tie.sessionOver.Load() && !q.paused && q.cluster != nil
+	}
 	return !a.gone && !a.tie.sessionOver.Load() && (!q.paused && (len(q.exclusives) == 0 || q.exclusives[0] == a) || a.tie.wishes.browse)
 }
 
@@ -139,7 +148,10 @@ func (q *queue) follow(ctx *supervision.Context, in *instructions) {
 	}
 	if in.credit != nil {
 		a.credit = *in.credit
-		a.forfeitIfDrained()
+		if a.forfeitIfDrained(); a.link != nil && a.link.only != a.credit.Only {
+			a.link.only = a.credit.Only
+			q.unskip(a.view)
+		}
 		q.pass(&a.unpassed, a.credit.PassedTag)
 		q.enrol(a)
 		q.noteDrain(a)
@@ -174,7 +186,10 @@ func (q *queue) attach(ctx *supervision.Context, t *tie) {
 	}
 	q.attached++
 	a := &attachment{tie: t, key: q.attached, sentMessages: t.sentMessages, sentBytes: t.sentBytes}
-	a.watch = ctx.Watch(t.consumer, a)
+	if a.watch = ctx.Watch(t.consumer, a); t.wishes.member != "" {
+		a.link = &outlink{member: t.wishes.member}
+	}
+	q.noteRoster(a)
 	q.attachments.Set(t.consumer, a)
 	q.unpassed.Add(a.key, &a.unpassed)
 	if t.wishes.browse || q.takers.Len() == 0 {
@@ -193,6 +208,7 @@ func (q *queue) attach(ctx *supervision.Context, t *tie) {
 
 func (q *queue) detach(a *attachment, seen uint64, outcome Outcome) {
 	a.gone = true
+	q.noteRoster(a)
 	a.watch.Cancel()
 	q.attachments.Delete(a.tie.consumer)
 	q.takers.Remove(a.key)
@@ -212,6 +228,7 @@ func (q *queue) detach(a *attachment, seen uint64, outcome Outcome) {
 // changeExclusive starts afresh on who may have what.
 func (q *queue) changeExclusive() {
 	q.owners = nil
+	q.reroute()
 	for _, a := range q.takers.All() {
 		q.disown(*a)
 		q.enrol(*a)

@@ -67,7 +67,7 @@ func (q *queue) currentCounts() Counts {
 	c := Counts{
 		Messages: s.messages - s.tally.pending.messages, SizeBytes: s.sizeBytes - s.tally.pending.sizeBytes,
 		Scheduled: s.tally.scheduled, Delivering: q.handedOut + s.tally.consumed, Uncommitted: s.tally.pending.messages,
-		Consumers: q.takers.Len(), Browsers: q.attachments.Len() - q.takers.Len(),
+		Consumers: q.takers.Len() - q.linkCount(), Browsers: q.attachments.Len() - q.takers.Len(),
 		MemoryBytes: s.memoryBytes(), DiskBytes: s.diskBytes(),
 		Acknowledged: q.totals.acknowledged, Expired: q.totals.expired, DeadLettered: q.totals.deadLettered,
 	}

@@ -66,7 +66,7 @@ func (q *queue) deal(ctx *supervision.Context) (waiting *view) {
 			if q.active[0].rotation.Pop(); shared {
 				a.inRotation = false
 			}
-		case v.browser == nil && v.owner == nil && e.more().group != "":
+		case v.browser == nil && v.owner == nil && e.more().group != "" && a.link == nil:
 			q.take(v)
 			q.passToOwner(v, a, e)
 		case !q.store.useBody(e):
@@ -77,7 +77,10 @@ func (q *queue) deal(ctx *supervision.Context) (waiting *view) {
 		case !q.claim(e):
 			return nil
 		case q.mayHandle(ctx, e):
-			g := q.groupOf(e)
+			var g *group
+			if a.link == nil {
+				g = q.groupOf(e)
+			}
 			closes := g != nil && q.closesGroup(e) // While a failure still counts against the message.
 			q.take(v)
 			q.deliver(a, v, e)
@@ -143,7 +146,9 @@ func (q *queue) deliver(a *attachment, v *view, e *entry) {
 	a.sentMessages++
 	a.sentBytes += e.sizeBytes
 	h.items = append(h.items, e.delivery())
-	h.sizeBytes += e.sizeBytes
+	if h.sizeBytes += e.sizeBytes; q.cluster != nil {
+		q.noteDealt(a, e)
+	}
 	if e.record != 0 {
 		q.lend(a, q.store.takeBody(q.store.pageOf(e.place), e))
 	}

@@ -12,6 +12,7 @@ func (q *queue) noteDrain(a *attachment) {
 		return
 	}
 	a.drain, q.awaited = a.credit.Drain, q.store.places
+	a.sentAtDrain, a.drainMillis = a.sentMessages, 0
 	if !slices.Contains(q.draining, a) {
 		q.draining = append(q.draining, a)
 	}
@@ -26,7 +27,7 @@ func (q *queue) answerDrains() {
 		switch {
 		case a.gone || a.credit.Drain == 0:
 		case !q.mayReceive(a), a.benched, a.brimming,
-			a.view.isSpent() && (a.owned == nil || a.owned.isSpent()):
+			a.view.isSpent() && (a.owned == nil || a.owned.isSpent()) && !q.awaitsPull(a):
 			q.handoverFor(a, 0).drained, a.drained = a.drain, a.drain
 			a.forfeitIfDrained()
 		default:

@@ -24,7 +24,7 @@ func (q *queue) startFiling() {
 	q.occupied = q.store.messages > 0
 }
 
-func (q *queue) add(b *batch, first journal.ID) {
+func (q *queue) add(ctx *supervision.Context, b *batch, first journal.ID) {
 	from := q.store.addBatch(b, first)
 	q.notePooled(b)
 	q.traceAdded(b, first, from)
@@ -40,6 +40,8 @@ func (q *queue) add(b *batch, first journal.ID) {
 			q.forgetDecidedCopies()
 			q.copiesIn = append(q.copiesIn, b.tx)
 		}
+	} else if b.route.intake != nil {
+		q.noteMoved(b, from, ctx.Now().UnixMilli())
 	}
 	q.arrivals += len(b.messages)
 	q.occupied = true

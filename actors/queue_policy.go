@@ -31,6 +31,7 @@ func (q *queue) onNewPolicy(ctx *supervision.Context) {
 	for _, address := range slices.Sorted(maps.Keys(s.sources)) {
 		q.checkRoom(s.sources[address])
 	}
+	q.reconsiderCluster()
 	if q.adoptPolicy(); rekey {
 		q.lastValues = lastValues{awaited: q.awaited, missed: true} // A sweep settles those that it holds.
 		q.startKeys()

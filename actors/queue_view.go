@@ -30,6 +30,7 @@ type view struct {
 	members  int
 	// At most one is set, in a view that is not shared.
 	browser, owner *attachment
+	clustered      *viewInCluster // nil for most
 
 	active, hungry, riding bool
 	passed                 bool   // it has given up a message to the owner of its group
@@ -41,6 +42,8 @@ type viewKey struct {
 	priority int32
 	// shunned is its one member's, if that has any. See [queue.shun].
 	shunned *shunList
+	// link is its one member's, if that carries messages to another member of the cluster.
+	link *outlink
 }
 
 // views is the part of a queue that keeps them.
@@ -94,7 +97,7 @@ func (q *queue) activate(v *view) {
 
 func (q *queue) join(a *attachment) {
 	wishes := a.tie.wishes
-	key := viewKey{wishes.filter.String(), wishes.priority, a.shunned}
+	key := viewKey{wishes.filter.String(), wishes.priority, a.shunned, a.link}
 	if a.view = q.shared.Get(key); a.view != nil && !wishes.browse {
 		a.view.members++
 		return
@@ -159,6 +162,9 @@ func (q *queue) makeReady(ctx *supervision.Context, e *entry) bool {
 	}
 	e.until = 0
 	q.store.set(e, ready)
+	if q.cluster != nil {
+		q.cluster.noteReady(e)
+	}
 	r := rankOf(e)
 	for _, v := range q.unfiltered {
 		q.show(v, r)
@@ -218,6 +224,13 @@ func (q *queue) head(v *view) (_ *entry, known bool) {
 		}
 		if e == nil || e.state != ready || e.lane() != r.lane() || v.shunned.has(e.place) || e.extra != nil && q.lapse(e) || v.owner != nil && q.ownerOf(e) != v.owner {
 			continue
+		}
+		if q.cluster != nil && v.browser == nil {
+			if may, known := q.mayDeal(v, e); !known {
+				return nil, false
+			} else if !may {
+				continue
+			}
 		}
 		// The count is the one thing that a filter sees which can have changed since v listed the message.
 		if e.failures == 0 || !v.filter.Reads(deliveryCountProperty) {

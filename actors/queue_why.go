@@ -41,7 +41,7 @@ func (q *queue) examine() Facts {
 	s := &q.store
 	f := Facts{
 		Counts: q.currentCounts(), Paused: q.paused, Moving: q.isWithin(latelyMillis, q.settledMillis),
-		Waiting: s.messages - s.tally.pending.messages - s.tally.consumed - s.tally.scheduled - s.tally.leaving - q.handedOut,
+		Waiting: q.readyCount(),
 		Purging: len(q.purges) > 0, Leaving: s.tally.leaving, AwaitsRoom: q.waitingForRoom,
 	}
 	if q.holdsDeliveries() {
@@ -57,9 +57,44 @@ func (q *queue) examine() Facts {
 			f.Full.add(fullnessOf(q.info, from.governor, s.heldWith(from)), func(a, b Fullness) int { return cmp.Compare(a.From, b.From) })
 		}
 	}
+	if q.cluster != nil {
+		f.Cluster = q.examineCluster()
+	}
 	q.examineConsumers(&f)
 	q.examineWork(&f)
 	q.examineTimes(&f)
+	return f
+}
+
+func (q *queue) examineCluster() *ClusterFacts {
+	c := q.cluster
+	f := &ClusterFacts{Intakes: len(c.intakes), Unplaced: len(c.wantedBuckets())}
+	for _, a := range q.takers.All() {
+		if a := *a; a.link != nil {
+			f.Links, f.Carried = f.Links+1, f.Carried+int64(a.holds())
+		} else if v := a.view.clustered; v != nil && v.skippedFrom != endRank && q.readyCount() > 0 {
+			f.Withheld = true
+		}
+	}
+	for _, member := range c.waitsFor() {
+		f.WaitsFor.add(member, cmp.Compare)
+	}
+	if c.plan == nil {
+		return f
+	}
+	if f.Heir = c.plan.Heir; c.plan.Sole != nil {
+		f.Sole = c.plan.Sole.Member
+	}
+	for _, t := range c.plan.Takers {
+		if t.Member != Here {
+			f.Takers.add(t.Member, cmp.Compare)
+		}
+	}
+	for _, t := range c.plan.Buckets {
+		if t != nil && t.Member != Here {
+			f.BucketsElsewhere++
+		}
+	}
 	return f
 }
 

@@ -32,7 +32,7 @@ func (q *queue) examineConsumers(f *Facts) {
 	var views []*view
 	for _, taker := range q.takers.All() {
 		a := *taker
-		if c.parting = c.parting || a.tie.sessionOver.Load(); c.dealing && q.mayReceive(a) {
+		if c.parting = c.parting || a.tie.sessionOver.Load(); c.dealing && q.mayReceive(a) && a.link == nil {
 			for _, v := range [...]*view{a.view, a.owned} {
 				if v != nil && c.views[v] == nil {
 					c.views[v], views = c.look(v), append(views, v)
@@ -105,13 +105,13 @@ func (c *checkup) judge(a *attachment) {
 	one := Stalled{Login: a.tie.login, Link: a.tie.link, Held: a.holding, SinceMillis: a.activeMillis, of: a}
 	var kind Stall
 	switch {
-	case a.tie.sessionOver.Load():
+	case a.tie.sessionOver.Load() || a.link != nil:
 		return
 	case (starves || keepsGroup) && isPaced(a):
 		kind, one.Rate = RateLimited, a.credit.rate
 	case !c.isIdle(a):
 		return
-	case starves && c.facts.Exclusive && c.takers.Len() > 1:
+	case starves && c.facts.Exclusive && c.facts.Consumers > 1:
 		kind = KeepsQueue
 	case a.isolated && a.holding > 0:
 		kind = HoldsSuspect
@@ -154,7 +154,7 @@ func (c *checkup) nameGroups() {
 // examineFilters calls a message unmatched only if every view has been through the whole backlog.
 func (c *checkup) examineFilters(views []*view) {
 	f, s := c.facts, &c.store
-	unmatched, complete := f.Waiting-int64(s.places-s.filed), len(views) > 0 && !c.parting
+	unmatched, complete := f.Waiting-int64(s.places-s.filed), len(views) > 0 && !c.parting && (f.Cluster == nil || !f.Cluster.Withheld)
 	seen := map[string]bool{}
 	for _, v := range views {
 		state := c.views[v]

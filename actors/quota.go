@@ -38,9 +38,12 @@ type gauge struct {
 
 // addGauge leaves dropping the oldest to the queue, which needs nobody to wait.
 func (a *address) addGauge(ctx *supervision.Context, q *queueInfo) {
-	if !a.policy.isGauged() {
-		return
+	if a.policy.isGauged() {
+		a.startGauge(ctx, q)
 	}
+}
+
+func (a *address) startGauge(ctx *supervision.Context, q *queueInfo) {
 	if a.gauges == nil {
 		a.gauges = map[*queueInfo]*gauge{}
 	}

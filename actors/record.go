@@ -26,7 +26,7 @@ import (
 //	take    11 queue tx action priority claimed (gap count)...
 //	marks      identity sequence refused key       the identity is eight bytes, and the key a string
 //	dead       queue reason time failures
-//	rules      priority ttl delay group lastValueKey
+//	rules      priority ttl delay group lastValueKey [failures losses]    the last two if the priority has hasFailed
 //
 // A message is stored once. "queues..." is a count and the ids of the durable
 // queues that get it. Its id is that of its record. With no queue it has only
@@ -65,6 +65,9 @@ const (
 	flagInTx      = 1 << 5
 	flagMarked    = 1 << 6
 	flagDead      = 1 << 7
+
+	// hasFailed marks the priority of a message whose deliveries have failed on another member of a cluster.
+	hasFailed = 1 << 7
 
 	// idsPerAck keeps an ack record small however scattered its ids are.
 	idsPerAck = 16 << 10
@@ -109,7 +112,7 @@ func encodeMessages(b *batch, routing []byte, from origin) []journal.Record {
 		if i < len(b.marks) && m.Durable {
 			stamp = b.marks[i]
 		}
-		flags := flagIf(m.Topic, flagTopic) | flagIf(from.queue != 0, flagMoved) | flagIf(m.Urgency != 0 || m.Rules != nil, flagHasRules) |
+		flags := flagIf(m.Topic, flagTopic) | flagIf(from.queue != 0, flagMoved) | flagIf(m.Urgency != 0 || m.Rules != nil || m.Failures != 0, flagHasRules) |
 			flagIf(m.parts != "", flagHasParts) | flagIf(!m.Durable, flagTransient) | flagIf(b.tx != 0, flagInTx) |
 			flagIf(stamp.sender != nil || m.Duplicate != DuplicateKey{}, flagMarked) | flagIf(m.DeadLetter != nil, flagDead)
 		start := len(arena)
@@ -189,8 +192,11 @@ func appendRules(b []byte, m *Message) []byte {
 	if m.Rules != nil {
 		rules = *m.Rules
 	}
-	b = binary.AppendUvarint(binary.AppendUvarint(append(b, byte(m.Priority())), uint64(rules.TTLMillis)), uint64(rules.DelayMillis))
-	return appendString(appendString(b, rules.Group), rules.LastValueKey)
+	b = binary.AppendUvarint(binary.AppendUvarint(append(b, byte(m.Priority())|flagIf(m.Failures != 0, hasFailed)), uint64(rules.TTLMillis)), uint64(rules.DelayMillis))
+	if b = appendString(appendString(b, rules.Group), rules.LastValueKey); m.Failures != 0 {
+		b = appendNumbers(b, uint64(m.Failures), uint64(m.Losses))
+	}
+	return b
 }
 
 // encodeIDs appends the records of a kind that list ids after some fields. It sorts ids.
@@ -218,6 +224,8 @@ type storedMessage struct {
 	format                      Format
 	timeMillis, longBytes       int64
 	urgency                     int8
+	losses                      uint8
+	failures                    uint16
 	rules                       Rules
 	from                        origin
 	parts                       partList
@@ -241,8 +249,12 @@ func (s *storedMessage) decode(data []byte, queues *[]journal.Holder) error {
 	}
 	s.address = r.bytes()
 	if s.flags&flagHasRules != 0 {
-		s.urgency = int8(min(r.byte(), MaxPriority)) - DefaultPriority
+		priority := r.byte()
+		s.urgency = int8(min(priority&^hasFailed, MaxPriority)) - DefaultPriority
 		s.rules = Rules{TTLMillis: int64(r.number()), DelayMillis: int64(r.number()), Group: string(r.bytes()), LastValueKey: string(r.bytes())}
+		if priority&hasFailed != 0 {
+			s.failures, s.losses = uint16(r.number()), uint8(r.number())
+		}
 	}
 	if s.flags&flagMoved != 0 {
 		s.from = origin{journal.Holder(r.number()), r.number()}
@@ -268,7 +280,7 @@ func (s *storedMessage) message(address string) *Message {
 	m := &Message{
 		Head: s.head, Body: s.body, Format: s.format, Durable: s.flags&flagTransient == 0, Urgency: s.urgency,
 		LongBytes: s.longBytes, Address: address, Topic: s.flags&flagTopic != 0, TimeMillis: s.timeMillis, parts: s.parts,
-		DeadLetter: s.dead,
+		DeadLetter: s.dead, Failures: s.failures, Losses: s.losses,
 	}
 	if s.rules != (Rules{}) {
 		m.Rules = new(s.rules)

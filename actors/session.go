@@ -151,9 +151,17 @@ func (s *session) open(ctx *supervision.Context, command Command) {
 		l := s.add(c.Link)
 		l.destination, l.producer = c.Destination, &producerLink{
 			id: c.Link, session: self, login: s.login, events: s.events, windowBytes: c.WindowBytes, maxRate: c.MaxRate,
-			origin: s.ownOrigin(), identity: c.Identity, firstSequence: c.FirstSequence, overdraws: c.Overdraws, relay: c.Relay,
+			origin: s.ownOrigin(), identity: c.Identity, firstSequence: c.FirstSequence, overdraws: c.Overdraws, relay: c.Relay || c.Transfer != 0, transfer: c.Transfer,
 		}
-		s.out.post(s.directory, resolve{login: s.login, destination: c.Destination, pooled: c.Pooled, replyTo: self, tag: l})
+		request := resolve{login: s.login, destination: c.Destination, pooled: c.Pooled, replyTo: self, tag: l}
+		if c.Transfer != 0 && (!s.login.Trusted || c.Transfer > TransferForwarded || c.Transfer.IsToQueue() == (c.Into == "")) {
+			s.end(l.id, errNoMember)
+			return
+		}
+		if c.Transfer.IsToQueue() {
+			request.linked = c.Into
+		}
+		s.out.post(s.directory, request)
 	case OpenConsumer:
 		l := s.add(c.Link)
 		l.destination, l.to = c.Source, ctx.Spawn((&consumer{

@@ -45,6 +45,24 @@ type Facts struct {
 	Leaving    int64
 	BadExits   []string
 	AwaitsRoom bool
+
+	// Cluster is nil unless other members share the queue. The rest says nothing of its links to them.
+	Cluster *ClusterFacts
+}
+
+// ClusterFacts names members by their ids.
+type ClusterFacts struct {
+	// Takers are the other members that have consumers, and WaitsFor those that may take what waits here.
+	Takers, WaitsFor Few[string]
+	// Links carry messages to other members, and have Carried of them in hand. Intakes bring messages here.
+	Links, Intakes int
+	Carried        int64
+	// Sole is the other member whose exclusive consumer gets everything, and Heir the one to which a drain or an outbox gives everything.
+	Sole, Heir string
+	// Withheld says that consumers here have been denied messages: for Sole or Heir, or else for their groups.
+	Withheld bool
+	// BucketsElsewhere counts the buckets of groups that other members have, and Unplaced those that have messages here and no member.
+	BucketsElsewhere, Unplaced int
 }
 
 // Examine posts [Facts] at the end of the queue's next turn. It waits for nothing and reads

@@ -22,9 +22,11 @@ type attempt struct {
 	leaving bool
 	// isChore is set for one that is leaving, and for a [subscriber], which is local.
 	isChore, isLocal bool
+	// link is nil unless it is between members of a cluster.
+	link *Link
 
 	network  supervision.Network
-	keeper   *supervision.Ref
+	keeper   supervision.Recipient
 	gauge    *gauge
 	sessions []supervision.Recipient
 	stream   atomic.Pointer[supervision.Stream]

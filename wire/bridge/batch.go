@@ -165,6 +165,11 @@ func (p *nativePump) onRefused(number uint64, err *fault.Error) {
 }
 
 func (p *nativePump) reject(tag uint64, why *fault.Error) {
-	p.source.commands = append(p.source.commands, actors.Settle{Link: p.source.link, First: tag, Last: tag, Outcome: actors.Rejected})
+	settle := actors.Settle{Link: p.source.link, First: tag, Last: tag, Outcome: actors.Rejected}
+	if p.link != nil { // It stays for a consumer here, or another member.
+		settle.Outcome, settle.Elsewhere = actors.Released, true
+		p.turnedDown++
+	}
+	p.source.commands = append(p.source.commands, settle)
 	p.refused(p.errorAt(&p.sink, why))
 }

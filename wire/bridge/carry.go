@@ -63,6 +63,9 @@ func (p *nativePump) carry() {
 		Link: p.source.link, LimitMessages: p.takenTag + uint64(max(maxBatches, 4*p.batchMessages)),
 		LimitBytes: p.takenBytes + p.windowBytes, TakenBytes: p.takenBytes, PassedTag: p.takenTag,
 	}
+	if p.link != nil {
+		p.heedAppetite(&credit)
+	}
 	if credit != p.credit && !p.finishing {
 		p.credit, p.source.commands = credit, append(p.source.commands, credit)
 	}
@@ -170,7 +173,9 @@ func (p *nativePump) want(needBytes int64) {
 // send publishes a copy of the delivery m, with body as all of its body that has not gone in pieces.
 func (p *nativePump) send(b *batch, m *actors.Message, body []byte) {
 	forward := &actors.Message{Head: m.Head, Body: body, Format: m.Format, Durable: m.Durable, Urgency: m.Urgency, Rules: native.RulesOf(native.StoredOf(m))}
-	if p.bridge.Pull {
+	if p.link != nil {
+		keepPast(forward, m)
+	} else if p.bridge.Pull {
 		forward.Duplicate = actors.DuplicateOf(m, p.ContentOf)
 	}
 	if p.numbered++; len(b.sent) == 0 {

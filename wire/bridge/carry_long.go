@@ -78,9 +78,11 @@ func (p *nativePump) carryLong(b *batch, m *actors.Message) bool {
 	}
 	if l.err == nil {
 		// The head may share its memory with all of the body.
-		p.send(b, &actors.Message{
+		last := &actors.Message{
 			Head: bytes.Clone(m.Head), LongBytes: l.bodyBytes, Format: m.Format, Durable: m.Durable, Urgency: m.Urgency, Rules: m.Rules, TimeMillis: m.TimeMillis,
-		}, l.whole)
+		}
+		last.KeepPast(m)
+		p.send(b, last, l.whole)
 		return true
 	}
 	if p.publish(); p.sinkLimits.pieceBytes > 0 {

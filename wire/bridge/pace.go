@@ -25,6 +25,7 @@ type pace struct {
 func (p *nativePump) onHeld(err *fault.Error) {
 	if p.held, p.pinchedAt = err, p.ctx.Elapsed(); err != nil && err.Code != fault.Full {
 		p.enter(Blocked, p.errorAt(&p.sink, err))
+		p.giveBack()
 	} else if err != nil { // A queue with a slow consumer is full again and again.
 		p.ctx.After(heldPatience, stillHeld{err})
 	} else if p.state == Blocked {

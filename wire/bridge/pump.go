@@ -52,6 +52,7 @@ type round struct {
 	resting bool
 	held    *fault.Error
 	carrier
+	appetite
 }
 
 const sourceRole, sinkRole = "source", "sink"
@@ -155,6 +156,11 @@ func (p *nativePump) onEvent(event any) {
 	case stillHeld:
 		if e.by == p.held {
 			p.enter(Blocked, p.errorAt(&p.sink, e.by))
+			p.giveBack()
+		}
+	case actors.Appetite:
+		if e.Link == p.sink.link {
+			p.onAppetite(e)
 		}
 	case actors.Answer:
 		if then := p.awaited[e.Request]; then != nil {
@@ -270,7 +276,7 @@ func (p *nativePump) afterRecovery() {
 		})
 	case p.leaving:
 		p.stop(nil)
-	case p.source.identity == p.sink.identity && feeds(p.bridge.To, p.bridge.Queue):
+	case p.link == nil && p.source.identity == p.sink.identity && feeds(p.bridge.To, p.bridge.Queue):
 		p.tellFromCopy()
 	default:
 		p.openLinks()
@@ -304,11 +310,17 @@ func (p *nativePump) checked(at *end, then func(actors.Answer)) func(actors.Answ
 }
 
 func (p *nativePump) openLinks() {
-	consumer := consumerOf(p.bridge)
+	consumer, producer := consumerOf(p.bridge), actors.OpenProducer{Destination: p.bridge.To, WindowBytes: p.windowBytes, Relay: true}
+	if l := p.link; l != nil {
+		consumer = actors.OpenConsumer{Source: l.Queue, For: l.Sink, Relay: true}
+		if producer.Transfer = l.Transfer; l.Transfer.IsToQueue() {
+			producer.Into = l.Queue
+		}
+	}
 	p.source.link, p.sink.link = actors.LinkID(p.nextID()), actors.LinkID(p.nextID())
-	consumer.Link = p.source.link
+	consumer.Link, producer.Link = p.source.link, p.sink.link
 	p.source.commands = append(p.source.commands, consumer)
-	p.sink.commands = append(p.sink.commands, actors.OpenProducer{Link: p.sink.link, Destination: p.bridge.To, WindowBytes: p.windowBytes, Relay: true})
+	p.sink.commands = append(p.sink.commands, producer)
 	for range maxBatches {
 		p.startBatch()
 	}

@@ -191,7 +191,7 @@ func (r *remote) writeMessage(out []byte, link, tx uint64, m *actors.Message) []
 		return r.writer.Piece(out, frame.Piece{Link: link}, &r.rest)
 	}
 	r.rest = frame.Content{Head: m.Head, Body: m.Body}
-	return r.writer.Send(out, frame.Send{Link: link, Durable: m.Durable, Terms: frame.Terms{Urgency: m.Urgency}, Tx: tx, Stored: native.StoredOf(m)}, &r.rest)
+	return r.writer.Send(out, frame.Send{Link: link, Durable: m.Durable, Terms: frame.Terms{Urgency: m.Urgency}, Tx: tx, Stored: native.StoredOf(m), Past: native.PastOf(m)}, &r.rest)
 }
 
 func (r *remote) writeCommand(out []byte, session uint64, command actors.Command) []byte {
@@ -208,6 +208,7 @@ func (r *remote) writeCommand(out []byte, session uint64, command actors.Command
 	case actors.OpenProducer:
 		return w.OpenProducer(out, frame.OpenProducer{
 			Session: session, Link: uint64(c.Link), Destination: c.Destination, WindowMessages: actors.MaxWindowMessages, WindowBytes: c.WindowBytes, Relay: true,
+			Transfer: uint8(c.Transfer), Into: c.Into,
 		})
 	case actors.Want:
 		return w.Want(out, frame.Want{Link: uint64(c.Link), UsedBytes: c.UsedBytes, NeedBytes: c.NeedBytes})

@@ -124,6 +124,9 @@ func (r *remote) read(data []byte) *fault.Error {
 	case frame.TypeHeld:
 		f, err := r.reader.Held()
 		return r.post(actors.Held{Link: actors.LinkID(f.Link), Err: f.Err}, err)
+	case frame.TypeAppetite:
+		f, err := r.reader.Appetite()
+		return r.post(actors.Appetite{Link: actors.LinkID(f.Link), LimitMessages: f.LimitMessages, Refilter: f.Refilter, Filters: f.Filters}, err)
 	case frame.TypeLinkOpened:
 		f, err := r.reader.LinkOpened()
 		return r.post(actors.LinkOpened{Link: actors.LinkID(f.Link)}, err)

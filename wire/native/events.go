@@ -67,6 +67,10 @@ func (c *conn) handle(event any) {
 		if c.mayReply(e.Link) {
 			c.replies = c.writer.Recall(c.replies, frame.Recall{Link: uint64(e.Link)})
 		}
+	case actors.Appetite:
+		if c.mayReply(e.Link) {
+			c.replies = c.writer.Appetite(c.replies, frame.Appetite{Link: uint64(e.Link), LimitMessages: e.LimitMessages, Refilter: e.Refilter, Filters: e.Filters})
+		}
 	case actors.Held:
 		if c.mayReply(e.Link) {
 			c.replies = c.writer.Held(c.replies, frame.Held{Link: uint64(e.Link), Err: e.Err})

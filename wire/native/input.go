@@ -210,10 +210,10 @@ func (c *conn) openProducer() *fault.Error {
 	if l == nil {
 		return err
 	}
-	l.producer = &producer{windowMessages: uint64(min(cmp.Or(f.WindowMessages, defaultWindowMessages), actors.MaxWindowMessages))}
+	l.producer = &producer{windowMessages: uint64(min(cmp.Or(f.WindowMessages, defaultWindowMessages), actors.MaxWindowMessages)), transfers: f.Transfer != 0}
 	c.stage(l.session).add(actors.OpenProducer{
 		Link: l.id, Destination: f.Destination, WindowBytes: min(f.WindowBytes, actors.MaxWindowBytes), MaxRate: f.MaxRate,
-		Identity: f.Identity, FirstSequence: f.FirstSequence, Relay: f.Relay,
+		Identity: f.Identity, FirstSequence: f.FirstSequence, Relay: f.Relay, Transfer: actors.Transfer(f.Transfer), Into: f.Into,
 	})
 	return nil
 }

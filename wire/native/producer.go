@@ -13,6 +13,7 @@ type producer struct {
 	usedBytes, grantedBytes         int64
 	sent, confirmed, windowMessages uint64
 	confirming                      bool // in conn.confirming, with totals yet to be written
+	transfers                       bool // its messages keep their past, and the core lets only members open it
 
 	// The message or piece that is arriving.
 	assembly    frame.Assembly

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"crypto/sha256"
 
 	"github.com/troupemq/troupe/actors"
@@ -23,6 +24,33 @@ func RulesOf(s frame.Stored) *actors.Rules {
 		return nil
 	}
 	return &actors.Rules{ExpiresMillis: s.ExpiresMillis, Group: s.Group, LastValueKey: s.LastValue}
+}
+
+// PastOf is what a member of a cluster tells the next of m, or nil for a message that has no address yet.
+func PastOf(m *actors.Message) *frame.Past {
+	if m.Address == "" {
+		return nil
+	}
+	past := &frame.Past{Address: m.Address, Topic: m.Topic, TimeMillis: m.TimeMillis, Failures: m.Failures, Losses: m.Losses, DeadLetter: deadLetterOf(m)}
+	if m.Rules != nil {
+		past.DueMillis = m.Rules.DueMillis
+	}
+	return past
+}
+
+// givePast is the reverse. The core refuses a message that is left without an address.
+func givePast(m *actors.Message, past *frame.Past) {
+	if past == nil {
+		return
+	}
+	m.Address, m.Topic, m.TimeMillis, m.Failures, m.Losses = past.Address, past.Topic, past.TimeMillis, past.Failures, past.Losses
+	if d := past.DeadLetter; d != nil {
+		m.DeadLetter = &actors.DeadLetter{Queue: d.Queue, Reason: actors.Reason(d.Reason), TimeMillis: d.TimeMillis, Failures: d.Failures}
+	}
+	if past.DueMillis > 0 {
+		m.Rules = cmp.Or(m.Rules, &actors.Rules{})
+		m.Rules.DueMillis = past.DueMillis
+	}
 }
 
 // A preview is what is kept of a head that was sent ahead of its pieces, so that they can be checked.
@@ -91,6 +119,10 @@ func (c *conn) relayed(p *producer, head, body []byte) (*actors.Message, *fault.
 		return nil, err
 	} else if err := checkBody(body, true); err != nil {
 		return nil, notStored(err)
+	}
+	if p.transfers {
+		givePast(m, f.Past)
+		return m, nil
 	}
 	m.Duplicate = actors.DuplicateOf(&actors.Message{Head: head, Body: body, Format: m.Format, LongBytes: p.endedBytes}, c.config.ContentOf)
 	return m, nil

@@ -44,12 +44,17 @@ type OpenProducer struct {
 	Identity, FirstSequence uint64
 	// Relay, which is left out if false, is for a bridge.
 	Relay bool
+	// These two, which are left out if they are zero, are for a member of a cluster.
+	Transfer uint8
+	Into     string
 }
 
 // OpenProducer appends the frame.
 func (w *Writer) OpenProducer(dst []byte, f OpenProducer) []byte {
 	fields := 6
-	if f.Relay {
+	if f.Transfer != 0 || f.Into != "" {
+		fields += 5
+	} else if f.Relay {
 		fields += 3
 	} else if f.Identity != 0 || f.FirstSequence != 0 {
 		fields += 2
@@ -59,8 +64,11 @@ func (w *Writer) OpenProducer(dst []byte, f OpenProducer) []byte {
 	if fields > 6 {
 		w.number(f.Identity).number(f.FirstSequence)
 	}
-	if f.Relay {
-		w.flag(true)
+	if fields > 8 {
+		w.flag(f.Relay)
+	}
+	if fields > 9 {
+		w.number(uint64(f.Transfer)).string(f.Into)
 	}
 	return w.end()
 }
@@ -69,6 +77,7 @@ func (w *Writer) OpenProducer(dst []byte, f OpenProducer) []byte {
 func (r *Reader) OpenProducer() (OpenProducer, *fault.Error) {
 	return OpenProducer{
 		r.number(), r.number(), r.string(), r.size(), r.size(), r.rate(), optional(r, r.number), optional(r, r.number), optional(r, r.flag),
+		optional(r, r.format), optional(r, r.string),
 	}, r.End()
 }
 

@@ -70,6 +70,12 @@ func fill[F any](t *rapid.T) (f F) {
 				s.ExpiresMillis, s.Group, s.LastValue = rapid.Int64Min(0).Draw(t, "expiry"), key.Draw(t, "group"), key.Draw(t, "last value")
 			}
 			value = s
+		case *frame.Past:
+			value = rapid.Ptr(rapid.Custom(fill[frame.Past]), true).Draw(t, "past")
+		case []string:
+			value = append([]string(nil), rapid.SliceOfN(rapid.String(), 0, 20).Draw(t, "filters")...)
+		case uint16:
+			value = rapid.Uint16().Draw(t, "count")
 		case uint32:
 			value = rapid.Uint32().Draw(t, "count")
 		default:
@@ -160,6 +166,7 @@ func TestFramesSurviveARoundTrip(t *testing.T) {
 	roundTrip(t, frame.TypeAbort, w.Abort, r.Abort)
 	roundTrip(t, frame.TypeMore, w.More, r.More)
 	roundTrip(t, frame.TypeHeld, w.Held, r.Held)
+	roundTrip(t, frame.TypeAppetite, w.Appetite, r.Appetite)
 	roundTrip(t, frame.TypeIdentify, w.Identify, r.Identify)
 	roundTrip(t, frame.TypeBegin, w.BeginTx, r.BeginTx)
 	roundTrip(t, frame.TypeCommit, func(w w, dst []byte, f frame.Decision) []byte { return w.Decision(dst, frame.TypeCommit, f) }, r.Decision)

@@ -80,10 +80,16 @@ type Send struct {
 	// Tx, which is left out if it is 0, is the transaction.
 	Tx     uint64
 	Stored Stored
+	// Past, which is left out if nil, is for a member of a cluster.
+	Past *Past
 }
 
 // Send appends the frame, and takes from content what fits.
 func (w *Writer) Send(dst []byte, f Send, content *Content) []byte {
+	if f.Past != nil {
+		w.begin(dst, TypeSend, 9+storedFields+pastFields).number(f.Link).flag(f.Durable).opening(content).allTerms(f.Terms).number(f.Tx)
+		return w.stored(f.Stored).past(f.Past).end()
+	}
 	if f.Stored.Format != 0 {
 		return w.begin(dst, TypeSend, 9+storedFields).number(f.Link).flag(f.Durable).opening(content).allTerms(f.Terms).number(f.Tx).stored(f.Stored).end()
 	}
@@ -96,7 +102,7 @@ func (w *Writer) Send(dst []byte, f Send, content *Content) []byte {
 // Send reads the frame.
 func (r *Reader) Send() (Send, Opening, *fault.Error) {
 	link, durable, opening := r.number(), r.flag(), r.opening()
-	return Send{link, durable, r.terms(), optional(r, r.number), r.stored()}, opening, r.End()
+	return Send{link, durable, r.terms(), optional(r, r.number), r.stored(), r.past()}, opening, r.End()
 }
 
 // Deliver starts a message for a consumer.

@@ -50,6 +50,7 @@ const (
 	TypeBrowseEnded   Type = 72
 	TypeHeld          Type = 73
 	TypeAnswer        Type = 74
+	TypeAppetite      Type = 75
 )
 
 var typeNames = [...]string{
@@ -88,6 +89,7 @@ var typeNames = [...]string{
 	TypeBrowseEnded:   "browse-ended",
 	TypeHeld:          "held",
 	TypeAnswer:        "answer",
+	TypeAppetite:      "appetite",
 }
 
 func (t Type) String() string {
