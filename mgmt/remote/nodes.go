@@ -26,7 +26,7 @@ func (c Client) nodes() (nodes []Client) {
 	return nodes
 }
 
-// Active narrows a client of several nodes to the one that accepts clients. Failing that, it
+// Active narrows a client of several nodes to the one that accepts clients, or would unless it were draining. Failing that, it
 // is the first that answers at all, which can say what it waits for, or else just the first.
 //
 // It never goes where a node points to: only the user says who may see the login.
@@ -63,10 +63,19 @@ func (c Client) awaitReady(ctx context.Context) (ready, answered bool) {
 		if err := c.CheckReady(ctx); !errors.Is(err, admin.ErrUnavailable) {
 			return err == nil, answered
 		}
-		answered = true
+		if answered = true; c.isDraining(ctx) {
+			return true, true
+		}
 		select {
 		case <-time.After(probePause):
 		case <-ctx.Done():
 		}
 	}
+}
+
+// isDraining is for a node that is not ready. Only one that runs a broker checks a login.
+func (c Client) isDraining(ctx context.Context) bool {
+	cluster, err := c.Admin().Cluster(ctx)
+	return errors.Is(err, admin.ErrUnauthenticated) || errors.Is(err, admin.ErrForbidden) ||
+		cluster.State == admin.MemberDraining || cluster.State == admin.MemberDrained
 }
