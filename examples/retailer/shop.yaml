@@ -11,11 +11,11 @@ rules:
 bridges:
   - name: sales
     queue: outbox
-    url: "troupe://shop:${SHOP_PASSWORD}@${OFFICE:-127.0.0.1:5700}"
+    url: "troupe://shop:${SHOP_PASSWORD}@${OFFICE:-127.0.0.1:5701}"
     to: sales
     compress: true
   - name: prices
     queue: "for.${SHOP}"
-    url: "troupe://shop:${SHOP_PASSWORD}@${OFFICE:-127.0.0.1:5700}"
+    url: "troupe://shop:${SHOP_PASSWORD}@${OFFICE:-127.0.0.1:5701}"
     to: prices
     pull: true

@@ -130,17 +130,17 @@ func TestWhyLooksAtOtherMembers(t *testing.T) {
 	d := a.comesTo("picky", admin.CauseNoMatch)
 	a.says(d.Summary+d.Reasons[0].Text, "has consumers on 1 other member", `"n > 5"`)
 
-	must(there.Subscribe(b.ctx, "slow", client.Prefetch(1)))
+	must(there.Subscribe(b.ctx, "slow", client.Prefetch(1, 1<<20)))
 	a.fill("slow", backlog...)
 	a.is(a.comesTo("slow", admin.CauseNoRoomElsewhere).Reasons[0].Member, "b")
 
-	must(there.Subscribe(b.ctx, "sole", client.Prefetch(1), client.Exclusive()))
+	must(there.Subscribe(b.ctx, "sole", client.Prefetch(1, 1<<20), client.Exclusive()))
 	a.fill("sole", backlog...)
 	a.is(a.comesTo("sole", admin.CauseExclusiveConsumer).Reasons[0].Member, "b")
 
-	owner := must(there.Subscribe(b.ctx, "grouped", client.Prefetch(1)))
+	owner := must(there.Subscribe(b.ctx, "grouped", client.Prefetch(1, 1<<20)))
 	for range backlog {
-		a.ok(here.Send(a.ctx, "grouped", client.Message{Group: "g"}))
+		a.ok(here.Send(a.ctx, "grouped", client.Message{Properties: map[string]any{"JMSXGroupID": "g"}}))
 	}
 	must(owner.Receive(b.ctx))
 	must(here.Subscribe(a.ctx, "grouped"))

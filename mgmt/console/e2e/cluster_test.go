@@ -29,7 +29,7 @@ func TestAClusterIsDrawnAndAMemberDrained(t *testing.T) {
 	drawn(".member.good", "<b>west</b>", "active")
 
 	north.ok(west.broker.Close())
-	must(south.conn.Subscribe(south.ctx, "orders", client.Prefetch(1)))
+	must(south.conn.Subscribe(south.ctx, "orders", client.Prefetch(1, 1<<20)))
 	north.fill("orders", 100)
 	drawn(".member.bad", "west", "unreachable")
 	drawn(".bridge", "south", "orders")
