@@ -1,18 +1,17 @@
 package troupe
 
 import (
-	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/clusterinfo"
-	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/notify"
 	"github.com/troupemq/troupe/mgmt/ops"
-	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/cluster"
+	"github.com/troupemq/troupe/wire/cluster/gossip"
 )
 
-// A managedMember holds an operator's address to the rules for --join.
+// A managedMember is the agent with its membership, as an operator has them.
 type managedMember struct {
 	*cluster.Member
+	gossip *gossip.Gossip
 	config Config
 }
 
@@ -20,17 +19,19 @@ func (t *tenure) managedMember() ops.Member {
 	if t.assembly.member == nil {
 		return nil
 	}
-	return managedMember{t.assembly.member, t.broker.config}
+	return managedMember{t.assembly.member, t.gossip, t.broker.config}
 }
 
-func (m managedMember) Join(address string, replyTo supervision.Recipient) {
+// Join holds the address to the rules for --join.
+func (m managedMember) Join(address string) error {
 	m.config.Join = []string{address}
 	if err := m.config.checkCluster(); err != nil {
-		replyTo.Post(actors.Done{Err: fault.New(fault.InvalidValue, "%v", err)})
-		return
+		return err
 	}
-	m.Member.Join(address, replyTo)
+	return m.gossip.Join(address)
 }
+
+func (m managedMember) Unjoin(address string) { m.gossip.Unjoin(address) }
 
 func (a *Assembly) announceMember(before, now clusterinfo.Member, _ bool) {
 	if notice, told := notify.MemberChange(before, now); told {

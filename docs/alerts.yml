@@ -17,6 +17,7 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "At this rate the disk of {{ $labels.instance }} is full in four hours"}
       - alert: TroupeQueueHasNoConsumer
+        # In a cluster the consumers may be on another member, so put "sum by (job, queue)" before each side.
         expr: troupe_queue_messages{queue!="DLQ"} > 0 and troupe_queue_consumers == 0
         for: 15m
         labels: {severity: warning}
@@ -48,6 +49,29 @@ groups:
         expr: increase(troupe_events_total{type="LOGIN_REFUSED"}[5m]) > 20
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} is refusing many logins"}
+  # These are for a scale-out cluster. Each member has its own view, so scrape them all.
+  - name: troupe-cluster
+    rules:
+      - alert: TroupeMemberIsUnreachable
+        expr: troupe_cluster_members{state=~"unreachable|joining"} > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot reach all of its cluster; see troupe cluster list"}
+      - alert: TroupeClusterLinkFails
+        expr: troupe_cluster_links{state="retrying"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot move messages to another member; see troupe cluster links"}
+      - alert: TroupeDrainIsStuck
+        expr: troupe_cluster_state{state="draining"} == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} is still draining; troupe cluster show says what is left"}
+      - alert: TroupeMembersDisagree
+        expr: troupe_cluster_conflicts > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} and another member disagree; see troupe cluster show"}
   # These are for a standby pair or a replicated group. Scrape every node, and if you have
   # several pairs or groups, give the targets of each a label "group" of its own.
   - name: troupe-high-availability

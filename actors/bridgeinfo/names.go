@@ -9,6 +9,16 @@ import (
 // XidFormat is that of a batch's branches, whichever broker has the bridge. It spells "TRBR".
 const XidFormat = 0x54524252
 
+// LinkPrefix begins the id of a link between the members of a cluster, which is a bridge that has no definition.
+const LinkPrefix = "link-"
+
+// LinkEnds returns the members that a branch of a link's batch is between.
+func LinkEnds(xid actors.Xid) (source, sink string, ok bool) {
+	_, ends, _ := strings.Cut(xid.Branch, ":")
+	source, sink, ok = strings.Cut(ends, ">")
+	return source, sink, ok && xid.Format == XidFormat && strings.HasPrefix(xid.Global, LinkPrefix)
+}
+
 // HasSubscription reports whether b takes from a topic, and so has a durable subscription of its own.
 func HasSubscription(b actors.Bridge) bool {
 	_, queue, _ := strings.Cut(b.Queue, "::")

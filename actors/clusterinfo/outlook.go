@@ -3,16 +3,9 @@ package clusterinfo
 // An Outlook is what a member knows of where some of its queues' messages could go.
 type Outlook struct {
 	Status
-	// Queues is in the order in which they were asked about.
-	Queues []QueueOutlook
-}
-
-// A QueueOutlook is that of one queue.
-type QueueOutlook struct {
-	// Clustered says that this member shares it.
-	Clustered bool
-	// Elsewhere has the other members with consumers of its name, or that had some when they were last in reach.
-	Elsewhere []Demand
+	// Elsewhere has, for each queue that was asked about, the other members that have consumers
+	// of its name, or had some when they were last in reach.
+	Elsewhere [][]Demand
 }
 
 // A Demand is another member's consumers of a queue.

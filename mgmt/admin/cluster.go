@@ -134,7 +134,7 @@ type JoinSpec struct {
 
 // A MemberName picks one member.
 type MemberName struct {
-	Name string `json:"name" is:"required" doc:"the member's name or id"`
+	Name string `json:"name" is:"required" doc:"the member's name, id or address; or an address that cannot be joined"`
 }
 
 // Cluster describes this member and the others. It also answers on a broker that is in no cluster.
@@ -167,7 +167,7 @@ func (c *Client) Join(ctx context.Context, address string) (Cluster, error) {
 	return call[Cluster](ctx, c, "cluster.join", JoinSpec{address})
 }
 
-// ForgetMember has this member stop waiting for one that is gone for good. It takes a name or an id.
+// ForgetMember has this member stop waiting for one that is gone for good. It takes a name, an id or an address.
 func (c *Client) ForgetMember(ctx context.Context, name string) (Cluster, error) {
 	return call[Cluster](ctx, c, "cluster.forget", MemberName{name})
 }

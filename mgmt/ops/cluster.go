@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -19,8 +20,10 @@ type Member interface {
 	Status(replyTo supervision.Recipient)
 	Examine(queues []actors.Queue, replyTo supervision.Recipient)
 	SetDraining(draining bool, replyTo supervision.Recipient)
-	Join(address string, replyTo supervision.Recipient)
 	Forget(id string, replyTo supervision.Recipient)
+	// Join and Unjoin change the addresses that it keeps trying.
+	Join(address string) error
+	Unjoin(address string)
 }
 
 var errNoMember = fault.New(fault.WrongState, "this broker is no member of a cluster; start it with --cluster-listen")
@@ -110,26 +113,40 @@ func drain(draining bool) func(*call, admin.Nothing) (admin.Cluster, error) {
 }
 
 func joinCluster(c *call, in admin.JoinSpec) (admin.Cluster, error) {
-	return c.changeMember(func(replyTo supervision.Recipient) { c.Cluster.Join(in.Address, replyTo) })
+	if c.Cluster == nil {
+		return admin.Cluster{}, errNoMember
+	}
+	if err := c.Cluster.Join(in.Address); err != nil {
+		return admin.Cluster{}, invalid("%v", err)
+	}
+	return showCluster(c, admin.Nothing{})
 }
 
+// forgetMember also takes an address that was to be joined, and where nobody has been met.
 func forgetMember(c *call, in admin.MemberName) (admin.Cluster, error) {
 	s, err := c.ClusterStatus(c.ctx)
-	var id string
-	if err == nil && c.Cluster != nil {
-		id, err = goneMember(describeMembers(s), in.Name)
+	if err != nil || c.Cluster == nil {
+		return admin.Cluster{}, cmp.Or[error](err, errNoMember)
 	}
-	if err != nil {
+	members := describeMembers(s)
+	gone, err := goneMember(slices.Clone(members), in.Name)
+	if errors.Is(err, fault.NotFound) && slices.ContainsFunc(s.Joins, func(j clusterinfo.Join) bool { return j.Address == in.Name && !j.Joined }) {
+		c.Cluster.Unjoin(in.Name)
+		return showCluster(c, admin.Nothing{})
+	} else if err != nil {
 		return admin.Cluster{}, err
 	}
-	return c.changeMember(func(replyTo supervision.Recipient) { c.Cluster.Forget(id, replyTo) })
+	if !slices.ContainsFunc(members, func(m admin.ClusterMember) bool { return m.Address == gone.Address && m.ID != gone.ID }) {
+		c.Cluster.Unjoin(gone.Address)
+	}
+	return c.changeMember(func(replyTo supervision.Recipient) { c.Cluster.Forget(gone.ID, replyTo) })
 }
 
 // goneMember passes over a member that is present, which may have taken the name of one that is gone.
-func goneMember(members []admin.ClusterMember, name string) (id string, _ error) {
-	named := slices.DeleteFunc(members, func(m admin.ClusterMember) bool { return m.Name != name && m.ID != name })
+func goneMember(members []admin.ClusterMember, name string) (none admin.ClusterMember, _ error) {
+	named := slices.DeleteFunc(members, func(m admin.ClusterMember) bool { return m.Name != name && m.ID != name && m.Address != name })
 	if len(named) == 0 {
-		return "", notFound("member", name)
+		return none, notFound("member", name)
 	}
 	state := named[0].State
 	gone := slices.DeleteFunc(named, func(m admin.ClusterMember) bool {
@@ -137,10 +154,10 @@ func goneMember(members []admin.ClusterMember, name string) (id string, _ error)
 	})
 	switch len(gone) {
 	case 0:
-		return "", fault.New(fault.WrongState, "the member %q is %s, and only one that is gone can be forgotten; drain it and stop it", name, state)
+		return none, fault.New(fault.WrongState, "the member %q is %s, and only one that is gone can be forgotten; drain it and stop it", name, state)
 	case 1:
-		return gone[0].ID, nil
+		return gone[0], nil
 	}
-	return "", fault.New(fault.WrongState, "several members are called %q; give one of the ids %s", name,
+	return none, fault.New(fault.WrongState, "several members are called %q; give one of the ids %s", name,
 		strings.Join(mapped(gone, func(m admin.ClusterMember) string { return m.ID }), ", "))
 }

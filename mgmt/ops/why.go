@@ -183,7 +183,7 @@ func (c *call) casesOf(queues []actors.Queue) (cases []*queueCase, _ error) {
 	}
 	var clustered []clusterCase
 	if err == nil {
-		clustered, err = c.clusterCases(queues)
+		clustered, err = c.clusterCases(queues, facts)
 	}
 	for i, f := range facts {
 		if err == nil && f.Err == nil {

@@ -16,20 +16,21 @@ const mostMembers = 3
 
 // A clusterCase is what a member knows of one queue. It is empty outside a cluster.
 type clusterCase struct {
-	clusterinfo.QueueOutlook
-	status clusterinfo.Status
+	isClustered bool
+	elsewhere   []clusterinfo.Demand
+	status      clusterinfo.Status
 	// showsErrors is for a caller who may see the cluster.
 	showsErrors bool
 }
 
-func (c *call) clusterCases(queues []actors.Queue) ([]clusterCase, error) {
+func (c *call) clusterCases(queues []actors.Queue, facts []actors.Facts) ([]clusterCase, error) {
 	cases := make([]clusterCase, len(queues))
 	if c.Cluster == nil {
 		return cases, nil
 	}
 	outlook, err := Await[clusterinfo.Outlook](c.ctx, c.Manager, func(replyTo supervision.Recipient) { c.Cluster.Examine(queues, replyTo) })
-	for i, q := range outlook.Queues {
-		cases[i] = clusterCase{q, outlook.Status, c.mayManage(actors.Everything) == nil}
+	for i, elsewhere := range outlook.Elsewhere {
+		cases[i] = clusterCase{facts[i].Cluster != nil, elsewhere, outlook.Status, c.mayManage(actors.Everything) == nil}
 	}
 	return cases, err
 }
@@ -42,10 +43,10 @@ func isUnreachable(d clusterinfo.Demand) bool { return d.Member.State == cluster
 
 // takers are the other members that could take messages now.
 func (c clusterCase) takers() []clusterinfo.Demand {
-	if !c.Clustered {
+	if !c.isClustered {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(c.Elsewhere), isUnreachable)
+	return slices.DeleteFunc(slices.Clone(c.elsewhere), isUnreachable)
 }
 
 func (c clusterCase) lastError(text string) string {
@@ -65,7 +66,7 @@ func whyDraining(c *queueCase) []admin.Reason {
 		Text:   "This member is draining, so it serves no clients, and hands the queue's messages to another member.",
 		Advice: "`troupe cluster show` says what is left, and `troupe cluster resume` has it serve again.",
 	}
-	if i := slices.IndexFunc(k.status.Blockers, func(b clusterinfo.Blocker) bool { return b.Queue == c.queue.Name && b.Queue != "" }); !k.Clustered {
+	if i := slices.IndexFunc(k.status.Blockers, func(b clusterinfo.Blocker) bool { return b.Queue == c.queue.Name && b.Queue != "" }); !k.isClustered {
 		r.Text = "This member is draining, so it serves no clients. The queue is not clustered, so its messages stay here."
 	} else if i >= 0 && k.status.Blockers[i].Detail != "" {
 		r.Text += " For now, " + k.status.Blockers[i].Detail + "."
@@ -75,10 +76,10 @@ func whyDraining(c *queueCase) []admin.Reason {
 
 func whyNotClustered(c *queueCase) []admin.Reason {
 	k := c.cluster
-	if k.Clustered || len(k.Elsewhere) == 0 || c.Waiting == 0 || c.Moving {
+	if k.isClustered || len(k.elsewhere) == 0 || c.Waiting == 0 || c.Moving {
 		return nil
 	}
-	name := k.Elsewhere[0].Member.Name
+	name := k.elsewhere[0].Member.Name
 	return []admin.Reason{{
 		Cause: admin.CauseNotClustered, Messages: c.Waiting, Member: name,
 		Text:   fmt.Sprintf("The member %q has consumers of a queue of this name, but here it is not clustered, so its messages stay here.", name),
@@ -106,10 +107,10 @@ func (c clusterCase) isOutOfReach(id string) bool {
 // whyUnreachable holds its peace while the consumers that are in reach take everything.
 func whyUnreachable(c *queueCase) (all []admin.Reason) {
 	k := c.cluster
-	if !k.Clustered || c.Waiting == 0 || c.Moving || k.isDraining() {
+	if !k.isClustered || c.Waiting == 0 || c.Moving || k.isDraining() {
 		return nil
 	}
-	for _, d := range k.Elsewhere {
+	for _, d := range k.elsewhere {
 		if m := d.Member; isUnreachable(d) {
 			all = append(all, admin.Reason{
 				Cause: admin.CauseMemberUnreachable, Messages: c.Waiting, Member: m.Name, Since: m.Since.UTC(),
@@ -137,15 +138,15 @@ func whyNotTaken(c *queueCase) (all []admin.Reason) {
 			r.Text = fmt.Sprintf("The exclusive consumer is on the member %q, and no other consumer gets any. It is not taking the %s.", name, words.Counted(c.Waiting, "waiting message"))
 		case !d.Awaited || link.State == clusterinfo.LinkRetrying:
 			continue
-		case d.HasGroups && c.Consumers > 0:
+		case d.HasGroups && c.Cluster.Withheld:
 			r.Cause = admin.CauseGroupElsewhere
 			r.Text = fmt.Sprintf("Some groups belong to the member %q, which takes no more, and consumers here may not have their messages. In all, %s.", name, waiting)
 		case link.State == clusterinfo.LinkBlocked && link.LastError != "":
 			r.Cause, r.Since = admin.CauseLinkBlocked, link.Since.UTC()
 			r.Text = fmt.Sprintf("The member %q has consumers, but holds the link back: its quota, memory or disk may be full.", name) + c.cluster.lastError(link.LastError)
 		case link.State == clusterinfo.LinkWaiting:
-			r.Cause, r.Text = admin.CauseLinkBlocked, fmt.Sprintf("The member %q has consumers, but the link to it waits for its turn, since this member has as many as it may.", name)
-			r.Advice = "The queues take turns. `troupe cluster links` shows them."
+			r.Cause, r.Text = admin.CauseLinkBlocked, fmt.Sprintf("The member %q has consumers, but the link to it is waiting for its turn.", name)
+			r.Advice = "When a member has as many links as it may, its queues take turns. `troupe cluster links` shows them."
 		default:
 			r.Cause = admin.CauseNoRoomElsewhere
 			r.Text = fmt.Sprintf("The member %q has consumers, but asks for no more: they have no room, or its queue is paused or full. So %s here.", name, waiting)
@@ -185,6 +186,22 @@ func whyUnmatchedElsewhere(c *queueCase) []admin.Reason {
 	}}
 }
 
+// inDoubtReason is for a link's batch that is prepared.
+func (c *queueCase) inDoubtReason(r admin.Reason, source, sink string) admin.Reason {
+	other, way := sink, "to"
+	if sink == c.cluster.status.Self.ID {
+		other, way = source, "from"
+	}
+	r.Cause, r.Member = admin.CauseInDoubt, other
+	r.Advice = "It is settled once the two are in reach of each other: see `troupe cluster list`. Only if that member's data is gone for good, decide it with `troupe tx`."
+	if i := slices.IndexFunc(c.cluster.status.Members, func(m clusterinfo.Member) bool { return m.ID == other }); i >= 0 {
+		r.Member = c.cluster.status.Members[i].Name
+	}
+	r.Text = fmt.Sprintf("A move of %s %s the member %q has been in doubt since %s, as the transaction %s.",
+		words.Counted(r.Messages, "message"), way, r.Member, c.moment(r.Since.UnixMilli()), r.Xid)
+	return r
+}
+
 func firstMembers(all []admin.Reason) []admin.Reason {
 	if rest := len(all) - mostMembers; rest > 0 {
 		all = all[:mostMembers]
@@ -199,7 +216,7 @@ func (c *queueCase) withoutLocalViews(all []admin.Reason) []admin.Reason {
 	k := c.cluster
 	isAwaited := slices.ContainsFunc(k.takers(), func(d clusterinfo.Demand) bool { return d.Awaited || d.Sole })
 	return slices.DeleteFunc(all, func(r admin.Reason) bool {
-		return r.Cause == admin.CauseNoConsumer && (len(k.Elsewhere) > 0 || k.isDraining()) || r.Cause == admin.CauseNoMatch && r.Member == "" && isAwaited
+		return r.Cause == admin.CauseNoConsumer && (len(k.elsewhere) > 0 || k.isDraining()) || r.Cause == admin.CauseNoMatch && r.Member == "" && isAwaited
 	})
 }
 
@@ -214,7 +231,7 @@ func (c *queueCase) describeConsumers() string {
 		return fmt.Sprintf("%s here, and more on %s", here, words.Counted(elsewhere, "other member"))
 	case elsewhere > 0:
 		return "consumers on " + words.Counted(elsewhere, "other member")
-	case len(c.cluster.Elsewhere) > 0:
+	case len(c.cluster.elsewhere) > 0:
 		return here + " here"
 	}
 	return here
@@ -224,7 +241,7 @@ func (c *queueCase) describeConsumers() string {
 func (c clusterCase) unheardOf() string {
 	away := len(slices.DeleteFunc(slices.Clone(c.status.Members), func(m clusterinfo.Member) bool { return m.State != clusterinfo.Unreachable }))
 	switch {
-	case !c.Clustered:
+	case !c.isClustered:
 		return ""
 	case away > 0:
 		return fmt.Sprintf(" No member that is in reach has one either, but %s out of reach.", words.Agreeing(away, "member", "is", "are"))

@@ -63,6 +63,9 @@ func (c *queueCase) transactionReason(w actors.Work, tx actors.Undecided) admin.
 	switch {
 	case tx.PreparedMillis != 0:
 		r.Cause, r.Since = admin.CausePreparedTransaction, timeOf(tx.PreparedMillis)
+		if source, sink, ofLink := bridgeinfo.LinkEnds(tx.Xid); ofLink {
+			return c.inDoubtReason(r, source, sink)
+		}
 		r.Text = fmt.Sprintf("The XA transaction %s was prepared at %s and is not decided. It has %s.", r.Xid, c.moment(tx.PreparedMillis), describeWork(w))
 		r.Advice = fmt.Sprintf("Bring its transaction manager back, which will decide it. Only if that cannot be, run `troupe tx commit %[1]s` or `troupe tx rollback %[1]s`, "+
 			"as its other branches were decided.", r.Xid)

@@ -79,6 +79,8 @@ func TestMembersAreJoinedDrainedAndForgotten(t *testing.T) {
 	t.Parallel()
 	a, b := startMember(t, "a", troupe.Config{}), startMember(t, "b", troupe.Config{})
 	a.fails(admin.ErrInvalid, errOf(a.Join(a.ctx, "nowhere")))
+	a.is(must(a.Join(a.ctx, "127.0.0.1:1")).State, admin.MemberJoining)
+	a.is(must(a.ForgetMember(a.ctx, "127.0.0.1:1")).State, admin.MemberActive)
 	must(a.Join(a.ctx, b.broker.ClusterAddress()))
 	a.toldOf("MEMBER_JOINED", "b")
 	c := startMember(t, "c", troupe.Config{}, a, b)

@@ -118,7 +118,7 @@ func TestMetricsHaveBoundedLabelsAndAllThatTheAlertRulesUse(t *testing.T) {
 	for i := range metrics.MaxLabelledQueues + extra - 1 {
 		many.Queues = append(many.Queues, admin.QueueSpec{Name: fmt.Sprint("q", i), Durable: new(false)})
 	}
-	r := start(t, byHTTP, troupe.Config{Journal: "file", Definitions: many})
+	r := start(t, byHTTP, troupe.Config{Journal: "file", Definitions: many, ClusterListen: "127.0.0.1:0"})
 	r.fill(odd, "1", "2")
 	must(r.dial("").TemporaryQueue(r.ctx))
 	response := must(r.remote("").Stream(r.ctx, "/metrics"))

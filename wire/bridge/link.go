@@ -21,7 +21,7 @@ type Link struct {
 	Transfer actors.Transfer
 }
 
-const linkPrefix = "link-"
+const linkPrefix = bridgeinfo.LinkPrefix
 
 // ID is the same whenever the link is made, so that it finds what an earlier one has left in doubt.
 func (l Link) ID() string {
@@ -38,11 +38,11 @@ type LinkBranch struct {
 
 // LinkBranchOf reports false for the xid of anything else.
 func LinkBranchOf(xid actors.Xid) (b LinkBranch, ok bool) {
-	role, ends, _ := strings.Cut(xid.Branch, ":")
+	role, _, _ := strings.Cut(xid.Branch, ":")
 	b.ID, _, _ = strings.Cut(xid.Global, "/")
-	b.Source, b.Sink, ok = strings.Cut(ends, ">")
+	b.Source, b.Sink, ok = bridgeinfo.LinkEnds(xid)
 	b.AtSink = role == sinkRole
-	return b, ok && xid.Format == bridgeinfo.XidFormat && strings.HasPrefix(b.ID, linkPrefix) && (b.AtSink || role == sourceRole)
+	return b, ok && (b.AtSink || role == sourceRole)
 }
 
 // A Run is one pump of a link, over one connection. It belongs to the actor that has started it, which

@@ -23,8 +23,6 @@ type agent struct {
 	draining bool
 	// peers is by id, and includes those that are unreachable or have left.
 	peers []*peer
-	// sought has the addresses that an operator has had it join.
-	sought []string
 
 	queues    *queues
 	catalogue *catalogue

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
@@ -60,7 +59,7 @@ func (a *agent) remember() {
 }
 
 func (a *agent) seek() {
-	addresses := slices.Clone(a.sought)
+	var addresses []string
 	for _, p := range a.peers {
 		if !p.left {
 			addresses = append(addresses, p.Address)

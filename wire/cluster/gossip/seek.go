@@ -3,6 +3,7 @@ package gossip
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -42,10 +43,46 @@ func (g *Gossip) Seek(addresses []string) {
 		}
 	}
 	for _, address := range addresses {
-		if g.sought[address] == nil && !slices.Contains(g.config.Join, address) {
+		if g.sought[address] == nil && g.findJoin(address) < 0 {
 			g.sought[address] = &target{address: address}
 			g.pursue(g.sought[address])
 		}
+	}
+}
+
+// maxJoins bounds what [Gossip.Join] adds to.
+const maxJoins = 256
+
+func (g *Gossip) findJoin(address string) int {
+	return slices.IndexFunc(g.joins, func(t *target) bool { return t.address == address })
+}
+
+// Join adds to [Config.Join].
+func (g *Gossip) Join(address string) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.findJoin(address) >= 0 {
+		return nil
+	} else if len(g.joins) >= maxJoins {
+		return fmt.Errorf("this member has %d addresses to join already; forget some", len(g.joins))
+	}
+	t := &target{address: address}
+	g.joins = append(g.joins, t)
+	g.pursue(t)
+	g.tell()
+	return nil
+}
+
+// Unjoin takes an address out of [Config.Join], if it is there.
+func (g *Gossip) Unjoin(address string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for i := g.findJoin(address); i >= 0; i = g.findJoin(address) {
+		if stop := g.joins[i].stop; stop != nil {
+			stop()
+		}
+		g.joins = slices.Delete(g.joins, i, i+1)
+		g.tell()
 	}
 }
 
