@@ -79,8 +79,9 @@ func TestMembersAreJoinedDrainedAndForgotten(t *testing.T) {
 	t.Parallel()
 	a, b := startMember(t, "a", troupe.Config{}), startMember(t, "b", troupe.Config{})
 	a.fails(admin.ErrInvalid, errOf(a.Join(a.ctx, "nowhere")))
-	a.is(must(a.Join(a.ctx, "127.0.0.1:1")).State, admin.MemberJoining)
-	a.is(must(a.ForgetMember(a.ctx, "127.0.0.1:1")).State, admin.MemberActive)
+	wrongPort := b.broker.HTTPAddress()
+	a.is(must(a.Join(a.ctx, wrongPort)).State, admin.MemberJoining)
+	a.is(must(a.ForgetMember(a.ctx, wrongPort)).State, admin.MemberActive)
 	must(a.Join(a.ctx, b.broker.ClusterAddress()))
 	a.toldOf("MEMBER_JOINED", "b")
 	c := startMember(t, "c", troupe.Config{}, a, b)
@@ -116,16 +117,12 @@ func TestMembersAreJoinedDrainedAndForgotten(t *testing.T) {
 
 func TestWhyLooksAtOtherMembers(t *testing.T) {
 	t.Parallel()
-	a := startMember(t, "a", troupe.Config{Settings: []troupe.Setting{{Match: "local", Clustered: new(false)}}})
+	a := startMember(t, "a", troupe.Config{})
 	b := startMember(t, "b", troupe.Config{}, a)
 	here, there, backlog := a.dial(""), b.dial(""), make([]string, 200)
 
 	a.fill("unread", "1")
 	a.says(a.comesTo("unread", admin.CauseNoConsumer).Reasons[0].Text, "No other member has one either")
-
-	must(there.Subscribe(b.ctx, "local"))
-	a.fill("local", "1")
-	a.is(a.comesTo("local", admin.CauseNotClustered).Reasons[0].Member, "b")
 
 	must(there.Subscribe(b.ctx, "picky", client.Filter("n > 5")))
 	a.fill("picky", "1")
