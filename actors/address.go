@@ -40,6 +40,7 @@ type addressHome struct {
 
 	// wiring is nil unless a rule names the address.
 	wiring *wiring
+	inbox  *inbox // nil for most
 	// reservations are this turn's. If that fails, the next incarnation gives them back.
 	reservations []reservation
 
@@ -266,7 +267,7 @@ func (a *address) reviewTouched(ctx *supervision.Context) {
 func (a *address) onIdleCheck(check idleCheck) {
 	switch {
 	case len(a.producers) > 0:
-	case a.info.topic || len(a.bound) == 0:
+	case a.info.topic || len(a.bound) == 0 || a.bound[0].peer != nil:
 		a.out.post(a.directory, idle(check))
 	default:
 		a.out.post(a.bound[0].ref, check)

@@ -31,6 +31,9 @@ func (a *address) admitMoved(ctx *supervision.Context, p *producer, m *Message, 
 	if p.closing {
 		return false
 	}
+	if a.inbox != nil {
+		return a.admitForwarded(ctx, p, m, tx)
+	}
 	r, err := a.routeMoved(p, m)
 	if err != nil {
 		a.refuse(p, err)

@@ -38,6 +38,13 @@ func (h *addressHome) noteBinding(b bind) {
 }
 
 func (a *address) onBind(ctx *supervision.Context, b bind) {
+	if a.inbox != nil {
+		a.inbox.bind(b)
+		return
+	}
+	if !a.info.topic && len(a.bound) > 0 && a.bound[0].peer != nil { // A proxy leads to one place, and always to one.
+		a.onUnbind(a.bound[0])
+	}
 	if b.again {
 		a.onUnbind(b.queue)
 	}
@@ -47,6 +54,10 @@ func (a *address) onBind(ctx *supervision.Context, b bind) {
 }
 
 func (a *address) onUnbind(q *queueInfo) {
+	if a.inbox != nil {
+		a.inbox.unbind(q)
+		a.forgetPool(q)
+	}
 	if i := slices.Index(a.bound, q); i >= 0 {
 		a.bound = slices.Delete(a.bound, i, i+1)
 		a.disconnect(q)

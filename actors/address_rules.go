@@ -111,6 +111,14 @@ func (a *address) onRelayed(r relayed) {
 }
 
 func (a *address) adoptTargetPolicies() {
+	if a.inbox != nil {
+		a.inbox.topics = nil
+		return
+	}
+	// An inbox takes from the same room, so a member counts as if a rule led here.
+	if a.wiring == nil && a.facts != nil && a.policy.isGauged() && (a.info.topic || isTemporary(a.info.name)) && !isPattern(a.info.name) {
+		a.wiring = &wiring{origin: &outlet{name: a.info.name}}
+	}
 	w := a.wiring
 	if w == nil {
 		return
@@ -141,7 +149,7 @@ func (a *address) routeByRules(ctx *supervision.Context, p *producer, m *Message
 		a.dealt = w.origin.dealt
 		for _, q := range a.routeOf(p, m).queues {
 			s := stop{queue: q}
-			if w.isTarget && a.policy.isGauged() && !isPattern(q.address) {
+			if (w.isTarget || q.forwarded) && a.policy.isGauged() && !isPattern(q.address) {
 				s.policy = &a.policy
 			}
 			t.stops = append(t.stops, s)
@@ -165,7 +173,10 @@ func (a *address) routeByRules(ctx *supervision.Context, p *producer, m *Message
 		o.deal()
 		a.addShadows(o.shadows, o.filterOf, m)
 	}
-	return a.routeOfTrip(), wanted, nil
+	if a.facts != nil {
+		a.noteTopics(m)
+	}
+	return a.routeOfTrip(a.info.name), wanted, nil
 }
 
 // follow comes to each address once, however many ways lead there.
@@ -228,14 +239,15 @@ func (a *address) addShadows(shadows []*queueInfo, filterOf map[*queueInfo]*filt
 	}
 }
 
-func (a *address) routeOfTrip() *route {
+func (a *address) routeOfTrip(address string) *route {
 	w, t := a.wiring, &a.wiring.trip
 	for _, r := range slices.Backward(w.routes) {
-		if slices.Equal(r.queues, t.queues) && slices.Equal(r.via, t.via) && slices.Equal(r.pooled, t.pooled) {
+		if r.address == address && slices.Equal(r.queues, t.queues) && slices.Equal(r.via, t.via) && slices.Equal(r.pooled, t.pooled) {
 			return r
 		}
 	}
-	r := newRoute(slices.Clone(t.queues), a.info.name, a.party())
+	r := newRoute(slices.Clone(t.queues), address, a.party())
+	r.address = address
 	r.via, r.pooled, r.onlyShadows = slices.Clone(t.via), slices.Clone(t.pooled), len(t.queues) > 0 && t.queues[0].isShadow()
 	if w.routes = append(w.routes, r); len(w.routes) > keptRoutes {
 		w.routes = slices.Delete(w.routes, 0, 1)

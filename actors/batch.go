@@ -66,7 +66,8 @@ type route struct {
 	// shadowed is the latest that has shadows after these queues.
 	shadowed *route
 
-	// These are set only by an address that a rule names. The messages have come by rules to via, and have their part of the pools of pooled.
+	// These are set only by an inbox, and by an address that a rule names. The messages have come by rules to via, and have their part of the pools of pooled.
+	address     string
 	via         []*outlet
 	pooled      []*queueInfo
 	onlyShadows bool

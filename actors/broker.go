@@ -29,6 +29,8 @@ type Config struct {
 	Redefined supervision.Recipient
 	// QueueReports gets each [QueueReport]. It is nil unless the broker is a member of a cluster.
 	QueueReports supervision.Recipient
+	// Facts makes the broker keep its names in step with a cluster's. It gets [FactList], [FactsAwaited], [Outboxes] and [Conflicts].
+	Facts supervision.Recipient
 	// Tracer may be nil.
 	Tracer Tracer
 }
@@ -40,6 +42,8 @@ type services struct {
 	ids                                     *idSource
 	notices, management, redefined          supervision.Recipient
 	queueReports                            supervision.Recipient
+	facts                                   supervision.Recipient
+	memberID                                string // is empty without facts
 	tracer                                  Tracer
 	formats                                 map[Format]PropertyReader
 	memoryLimitBytes                        int64
@@ -95,6 +99,9 @@ func Start(runtime *supervision.Runtime, config Config, log *journal.Log, done f
 	}
 	if err := state.foresee(s, config.Declared); err != nil {
 		return nil, err
+	}
+	if s.facts = config.Facts; s.facts != nil {
+		s.memberID = state.identifyMember()
 	}
 	s.journal = runtime.NewRef(log.Spec(state.holds))
 	s.budget = runtime.NewRef(paging.BudgetSpec(config.MemoryLimitBytes, s.sizes.readShareBytes, state.storedBytes, &s.holdups))

@@ -37,6 +37,8 @@ type resolve struct {
 	adapt               bool
 	pooled              bool   // as in OpenProducer
 	linked              string // the queue, for either end of a link between members
+	forwards            bool   // its producer has [TransferForwarded]
+	tries               int    // see [fellowship.mayRetry]
 	session             *supervision.Ref
 	replyTo             *supervision.Ref
 	tag                 any
@@ -80,6 +82,7 @@ type directory struct {
 	held           *fault.Error // why producers are held back, if they are
 
 	clients
+	cluster *fellowship
 
 	entries []journal.Entry // for the names just created
 
@@ -131,13 +134,16 @@ func (d *directory) Receive(ctx *supervision.Context, message any) {
 		} else if m.Final {
 			d.running--
 		}
+	default:
+		d.onClusterNews(ctx, message)
 	}
 }
 
 func (d *directory) Flush(ctx *supervision.Context) {
-	if !d.stopping || d.running > 0 {
+	if d.keepInStep(ctx); !d.stopping || d.running > 0 {
 		return
 	}
+	d.cluster.stopTimers()
 	for _, n := range d.inOrder.All() {
 		(*n).disturb() // Its timer would keep the broker's memory for an hour.
 	}
@@ -165,7 +171,14 @@ func (d *directory) resolve(ctx *supervision.Context, request resolve) {
 	answer := &resolved{tag: request.tag}
 	d.filterMemory.retry(&request.filter)
 	d.filterMemory.retry(&request.queueFilter)
-	answer.err = d.find(ctx, request, answer)
+	created := d.created
+	if answer.err = d.find(ctx, request, answer); d.cluster.mayRetry(&request.tries) {
+		ctx.After(hindranceRetry, request)
+		return
+	}
+	if answer.err == nil {
+		d.noteUse(ctx, request, answer.use)
+	}
 	d.wireRules()
 	// The reservations end. A queue or a use that keeps a filter has been charged for it.
 	d.filterMemory.free(request.filter.compiled)
@@ -181,8 +194,15 @@ func (d *directory) resolve(ctx *supervision.Context, request resolve) {
 		}
 		replyTo.Post(answer)
 	})
-	d.journal.Post(&journal.Append{Entries: d.entries, Notify: []supervision.Recipient{reply}})
-	d.entries = nil
+	answerWhenSynced := func() {
+		d.journal.Post(&journal.Append{Entries: d.entries, Notify: []supervision.Recipient{reply}})
+		d.entries = nil
+	}
+	if d.cluster != nil && concernsPeers(request, answer, created) {
+		answer.use.unanswered = d.awaitPeers(ctx, answerWhenSynced)
+	} else {
+		answerWhenSynced()
+	}
 }
 
 func (d *directory) restore(ctx *supervision.Context) {
@@ -192,7 +212,9 @@ func (d *directory) restore(ctx *supervision.Context) {
 	if entries := d.recovered.repairs; len(entries) > 0 {
 		d.journal.Post(&journal.Append{Entries: entries})
 	}
-	d.recovered.endSalvage()
+	if d.recovered.endSalvage(); d.facts != nil {
+		d.joinCluster(ctx)
+	}
 	for _, a := range d.recovered.addresses {
 		d.addAddress(ctx, a.name, a.topic).traits = a.traits
 	}
@@ -217,7 +239,7 @@ func (d *directory) createTopic(ctx *supervision.Context, topic string) {
 
 // openBuiltIn makes one of the broker's own addresses on first use. They are not stored.
 func (d *directory) openBuiltIn(ctx *supervision.Context, address string) {
-	if isBuiltIn(address) && d.names[address] == nil {
+	if isBuiltIn(address) && !isCourier(address) && d.names[address] == nil {
 		d.addAddress(ctx, address, address == NotificationAddress)
 	}
 }
@@ -238,6 +260,13 @@ func (d *directory) addAddress(ctx *supervision.Context, address string, topic b
 	home := &addressHome{services: d.services, info: info}
 	d.created++
 	n := &name{addressInfo: info, key: d.created, deleteAfter: d.settings().policy(address).deleteAfter}
+	if d.cluster != nil {
+		n.clustered = d.settings().clusters(address)
+		d.cluster.touch(addressAt(address))
+	}
+	if isInbox(address) {
+		home.becomeInbox()
+	}
 	if !isBuiltIn(address) { // They are most needed when the disk is full.
 		home.held = d.held
 		d.announce(Notice{Type: AddressAdded, Address: address})
@@ -249,7 +278,7 @@ func (d *directory) addAddress(ctx *supervision.Context, address string, topic b
 	}
 	for _, q := range d.wildcards {
 		if n.meets(q) {
-			home.noteBinding(bind{queue: q, filter: q.filter})
+			home.noteBinding(bind{queue: q, filter: n.filterOf(q)})
 		}
 	}
 	info.ref = d.runtime.NewRef(home.spec())
@@ -262,8 +291,12 @@ func (d *directory) addAddress(ctx *supervision.Context, address string, topic b
 	return n
 }
 
-// meets reports whether n sends to a subscription that has a wildcard, or to a shadow.
+// meets reports whether n sends to a subscription that has a wildcard, to a shadow, or to an outbox.
 func (n *name) meets(q *queueInfo) bool {
+	if IsOutbox(q.name) {
+		_, feeds := n.feeds(q)
+		return feeds
+	}
 	return (n.topic || q.isShadow()) && !isTemporary(n.name) && !isBuiltIn(n.name) && matches(q.address, n.name)
 }
 
@@ -279,6 +312,7 @@ func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
 	n := d.names[info.address]
 	info.ofTopic = n == nil || n.topic
 	d.classify(info)
+	d.introduce(ctx, info)
 	if info.holder = info.id; info.id == 0 {
 		info.holder = journal.Holder(d.ids.take(1))
 	}
@@ -310,6 +344,7 @@ func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
 		d.wildcards = append(d.wildcards, info)
 	}
 	d.bindEverywhere(info, false)
+	d.noteQueue(info, true)
 }
 
 func (d *directory) bindEverywhere(q *queueInfo, again bool) {
@@ -317,13 +352,14 @@ func (d *directory) bindEverywhere(q *queueInfo, again bool) {
 		q.filter = q.filter.ForManyIndexes() // Each topic that matches has one.
 	}
 	for _, a := range d.addressesOf(q) {
-		a.rebind(bind{q, q.filter, again})
+		a.rebind(bind{q, a.filterOf(q), again})
 	}
 }
 
 // forgetQueue undoes the bookkeeping of addQueue.
 func (d *directory) forgetQueue(q *queueInfo) {
 	d.allQueues.Remove(q.key)
+	d.noteQueue(q, false)
 	if d.filterMemory.free(q.filter); q.address == NotificationAddress {
 		d.listeners.Add(-1)
 	}
@@ -341,6 +377,7 @@ func (d *directory) forgetName(n *name) {
 	n.disturb()
 	delete(d.names, n.name)
 	d.inOrder.Remove(n.key)
+	d.noteEndOfName(n)
 	n.ref.Post(retire{})
 	d.announce(Notice{Type: AddressRemoved, Address: n.name})
 }

@@ -111,6 +111,7 @@ func (d *directory) define(ctx *supervision.Context, next *Definitions, reviews 
 		u := *link
 		r := review{u.tag, next.LimitsOf(u.login.User), next.Check(u.login, u.right, u.address)}
 		if r.err != nil || r.limits != before.LimitsOf(u.login.User) {
+			u.unanswered.release()
 			reviews.post(u.holder, r)
 		}
 	}
@@ -130,7 +131,7 @@ func (d *directory) applySettings(ctx *supervision.Context) {
 	for _, entry := range d.inOrder.All() {
 		n := *entry
 		n.ref.Post(newPolicy{})
-		if after := d.settings().policy(n.name).deleteAfter; after != n.deleteAfter {
+		if after := d.settings().policy(n.name).deleteAfter; after != n.deleteAfter && n.outbox == nil {
 			n.deleteAfter = after
 			n.disturb()
 			d.awaitIdleness(ctx, n)
@@ -140,6 +141,7 @@ func (d *directory) applySettings(ctx *supervision.Context) {
 		d.classify(*q)
 		(*q).ref.Post(newPolicy{})
 	}
+	d.reclassify()
 }
 
 // dropping is an operator's end of a subscription that has no name.
@@ -155,6 +157,7 @@ func (d *directory) drop(m dropping) {
 				break
 			}
 			u.dropped = m.replyTo
+			u.unanswered.release()
 			var reviews outbox
 			reviews.post(u.holder, review{err: fault.New(fault.NotFound, "an operator has dropped the subscription")})
 			d.confirm(supervision.RecipientFunc(func(any) {}), &reviews)

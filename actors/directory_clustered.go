@@ -7,7 +7,7 @@ import "strings"
 func (q *queueInfo) isClustered() bool { return q.clustered.Load() }
 
 func (d *directory) classify(q *queueInfo) {
-	q.clustered.Store(q.name != "" && !q.temporary && !q.isShadow() && !isBridgeSubscription(q) && d.settings().clusters(q.address))
+	q.clustered.Store(q.name != "" && !q.temporary && !q.isShadow() && !IsOutbox(q.name) && !isBridgeSubscription(q) && d.settings().clusters(q.address))
 }
 
 // isBridgeSubscription goes by the name, since the bridge may be another broker's.

@@ -82,7 +82,8 @@ func (d *directory) declare(ctx *supervision.Context, m declaration) {
 	}
 	d.adoptRules(ctx, before)
 	d.wireRules()
-	d.confirm(m.replyTo, &reviews)
+	d.keepInStep(ctx)
+	d.confirm(d.afterPeers(m.replyTo), &reviews)
 }
 
 // confirm writes the turn's entries, and then posts first and the answer. Those thus come
@@ -224,6 +225,7 @@ func (d *directory) declareAddress(ctx *supervision.Context, spec AddressSpec) {
 		n.declared, n.jndi = true, spec.JNDI
 		n.disturb()
 		d.entries = append(d.entries, addressEntry(n))
+		d.cluster.touch(addressAt(n.name))
 	}
 }
 
@@ -270,7 +272,7 @@ func (d *directory) adoptQueue(q *queueInfo, spec QueueSpec) {
 }
 
 func (d *directory) storeQueue(q *queueInfo) {
-	if q.id != 0 {
+	if d.cluster.touch(queueAt(q.name)); q.id != 0 {
 		d.entries = append(d.entries, queueEntry(q))
 	}
 }

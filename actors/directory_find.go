@@ -36,11 +36,16 @@ func (d *directory) find(ctx *supervision.Context, request resolve, answer *reso
 	if to.wildcard && request.role == producerRole {
 		return fault.New(fault.InvalidName, "%q: a message goes to one destination, so it cannot be sent to a wildcard", request.destination)
 	}
+	if isCourier(to.name) || isCourier(to.queue) || request.forwards {
+		return d.findInbox(ctx, request, to, answer)
+	}
 	w, err := d.permitLink(request, to)
 	if err != nil {
 		return err
 	}
-	d.openBuiltIn(ctx, to.name)
+	if d.openBuiltIn(ctx, to.name); request.role == producerRole {
+		d.openProxy(ctx, to)
+	}
 	known := d.names[to.name]
 	isTopic := to.wildcard || to.kind == topicKind || known != nil && known.topic
 	switch wholeTopic := isTopic && to.queue == "" && to.kind != queueKind; {
@@ -59,9 +64,9 @@ func (d *directory) find(ctx *supervision.Context, request resolve, answer *reso
 	s := search{request, to}
 	answer.named, answer.browsing = request.named != nil, request.role == browserRole
 	switch {
-	case known != nil && known.owner != nil && request.role != producerRole && request.session != known.owner:
+	case known != nil && isTemporary(to.name) && request.role != producerRole && (known.owner == nil || request.session != known.owner):
 		err = fault.New(fault.InUse, "only the connection that created the temporary destination %q can consume from it", to.name)
-	case to.name == ManagementAddress:
+	case to.name == ManagementAddress, known != nil && known.outbox != nil:
 	case request.named != nil:
 		answer.queue, err = d.findNamed(ctx, s)
 	case to.queue == to.name && !isTopic, to.queue == "" && (to.kind == queueKind || !isTopic):
@@ -85,6 +90,9 @@ func (d *directory) find(ctx *supervision.Context, request resolve, answer *reso
 	}
 	n := d.names[to.name]
 	if q != nil {
+		if err := d.mayConsume(q, request); err != nil {
+			return err
+		}
 		if q.isShadow() && request.role == producerRole {
 			return errShadow(q)
 		}

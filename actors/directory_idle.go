@@ -21,6 +21,11 @@ type name struct {
 	// subscribers are a temporary topic's queues, or the further ones of an address that is no topic.
 	subscribers []*queueInfo
 
+	// On a member: clustered is as its settings say, and borrowed that it exists only because other members use it.
+	clustered, borrowed bool
+	// outbox is set for a proxy.
+	outbox *queueInfo
+
 	// feeders are the addresses whose rules lead here.
 	feeders []*name
 
@@ -56,6 +61,9 @@ type use struct {
 	// A link's has these two.
 	warrant
 	key uint64
+	// On a member: joins says that it is a link between members, and consumes that it counts among a subscription's consumers.
+	joins, consumes bool
+	unanswered      *waiter
 	// dropped, if set, is the operator who waits for subscription to end.
 	dropped supervision.Recipient
 }
@@ -102,6 +110,7 @@ func (d *directory) endUse(ctx *supervision.Context, u *use) {
 	u.ended = true
 	u.watch.Cancel()
 	d.filterMemory.free(u.filter)
+	d.noteEndOfUse(u)
 	if u.key != 0 {
 		d.links.Remove(u.key)
 		d.noteConsumer(ConsumerClosed, u)
@@ -115,7 +124,7 @@ func (d *directory) endUse(ctx *supervision.Context, u *use) {
 	if u.queue != nil {
 		if d.users[u.queue]--; d.users[u.queue] == 0 {
 			delete(d.users, u.queue)
-			if q := u.queue; q.id == 0 && q.naming == shared || q.temporary && q.consumed && d.ruleNeeding(q) == "" {
+			if q := u.queue; q.id == 0 && q.naming == shared && !d.isShared(q) || q.temporary && q.consumed && d.ruleNeeding(q) == "" {
 				d.deleteQueue(ctx, q, nil)
 			}
 		}
@@ -160,7 +169,7 @@ func (d *directory) checkIdleness(ctx *supervision.Context, check idleCheck) {
 }
 
 func (d *directory) deleteIdle(check idleCheck) {
-	if n := d.unchanged(check); n != nil && !d.Definitions().isBridged(n.name) {
+	if n := d.unchanged(check); n != nil && !d.Definitions().isBridged(n.name) && !d.isUsedElsewhere(n) {
 		d.deleteName(n, nil)
 	}
 }

@@ -127,7 +127,7 @@ func (d *directory) listAddresses(query Query) []Address {
 	}
 	found, indexes := []Address{}, map[string]int{}
 	for i, n := range list.sorted() {
-		a := Address{Name: n.name, Topic: n.topic, Temporary: n.owner != nil, Declared: n.declared, HasProducers: n.producers > 0, JNDI: n.jndi, ref: n.ref}
+		a := Address{Name: n.name, Topic: n.topic, Temporary: isTemporary(n.name), Declared: n.declared, HasProducers: n.producers > 0, JNDI: n.jndi, ref: n.ref}
 		for _, q := range d.wildcards {
 			switch {
 			case !n.meets(q):
@@ -152,7 +152,7 @@ func (d *directory) describe(q *queueInfo) Queue {
 		Name: q.name, Address: q.address, Filter: q.filter.String(), Number: uint64(q.holder),
 		Topic: q.ofTopic, Durable: q.id != 0, Temporary: q.temporary || q.name == "" || isTemporary(q.name), Paused: q.paused,
 		Declared: q.declared, Creator: q.creator, JNDI: q.jndi, ClientID: q.clientID, Shared: q.naming == shared,
-		info: q, uses: q.uses, inUse: d.users[q]+q.movers > 0, producersEnded: d.producersEnded,
+		Clustered: d.isShared(q), info: q, uses: q.uses, inUse: d.users[q]+q.movers > 0, producersEnded: d.producersEnded,
 	}
 	if n := d.names[q.address]; n != nil && n.isFedSince(d.producersEnded) {
 		out.inUse = true

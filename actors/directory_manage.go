@@ -17,6 +17,7 @@ type order struct {
 	asSeen *Queue
 	// deferred says that it has waited for pooled producers once.
 	deferred bool
+	tries    int // see [fellowship.mayRetry]
 	replyTo  supervision.Recipient
 }
 
@@ -49,6 +50,9 @@ func turnAwayOrder(message any) {
 		replyTo = m.replyTo
 	case dropping:
 		replyTo = m.replyTo
+	case answerAwaits:
+		m()
+		return
 	default:
 		return
 	}
@@ -62,7 +66,9 @@ func (d *directory) manage(ctx *supervision.Context, message any) {
 	}
 	switch m := message.(type) {
 	case order:
-		if err := d.obey(ctx, m); err != nil {
+		if err := d.obey(ctx, m); d.cluster.mayRetry(&m.tries) {
+			ctx.After(hindranceRetry, m)
+		} else if err != nil {
 			m.replyTo.Post(Done{Err: err})
 		}
 	case inquiry:
@@ -105,6 +111,11 @@ func (d *directory) obey(ctx *supervision.Context, o order) *fault.Error {
 		if rule := d.ruleNeeding(q); rule != "" {
 			return errRuled(q.name, rule)
 		}
+		if q.clients == 0 {
+			if err := d.mayEnd(q); err != nil {
+				return err
+			}
+		}
 		if o.client == nil && o.asSeen == nil && !o.deferred && !isTemporary(q.name) {
 			if o.deferred = true; d.deferDeletion(ctx, o, d.users[q], func(u *use) bool { return u.queue == q }) {
 				return nil
@@ -113,7 +124,8 @@ func (d *directory) obey(ctx *supervision.Context, o order) *fault.Error {
 		if seen := o.asSeen; d.users[q] > 0 || isTemporary(q.name) || seen != nil && d.usedSince(q, seen) {
 			return fault.New(fault.InUse, "the queue %q has producers or consumers; close them first", q.name)
 		}
-		d.deleteQueue(ctx, q, o.replyTo)
+		d.bury(ctx, queueAt(q.name))
+		d.deleteQueue(ctx, q, d.afterPeers(o.replyTo))
 	}
 	return nil
 }
@@ -166,8 +178,9 @@ func (d *directory) deleteAddress(ctx *supervision.Context, m addressDeletion) {
 		}
 		err = fault.New(fault.InUse, "the address %q has producers; close them first", m.name)
 	default:
+		d.bury(ctx, addressAt(n.name))
 		d.deleteName(n, nil)
-		d.confirm(m.replyTo, &outbox{})
+		d.confirm(d.afterPeers(m.replyTo), &outbox{})
 		return
 	}
 	m.replyTo.Post(Done{Err: err})

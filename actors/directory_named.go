@@ -105,6 +105,9 @@ func (d *directory) findNamed(ctx *supervision.Context, s search) (*queueInfo, *
 	} else {
 		err = d.permit(s.login, Create, old.address)
 	}
+	if err == nil && old != nil {
+		err = d.mayEnd(old)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +119,7 @@ func (d *directory) findNamed(ctx *supervision.Context, s search) (*queueInfo, *
 		return old, nil
 	}
 	if old != nil {
+		d.bury(ctx, queueAt(old.name))
 		d.deleteSubscription(ctx, old, nil)
 	}
 	info := &queueInfo{name: wish.queue, address: s.name, filter: s.filter.compiled, naming: wish.naming, noLocal: s.noLocal, creator: s.login.name()}
@@ -130,6 +134,7 @@ func (d *directory) findNamed(ctx *supervision.Context, s search) (*queueInfo, *
 func (d *directory) refilter(q *queueInfo, to *filter.Filter) {
 	d.filterMemory.free(q.filter)
 	q.filter = to
+	d.cluster.touch(queueAt(q.name))
 	if d.bindEverywhere(q, true); q.id != 0 {
 		d.journal.Post(&journal.Append{Entries: []journal.Entry{queueEntry(q)}})
 	}
@@ -140,12 +145,13 @@ func isTemporary(name string) bool { return strings.HasPrefix(name, TemporaryPre
 func (d *directory) createTemporary(ctx *supervision.Context, request resolve, answer *resolved) *fault.Error {
 	text := request.destination
 	if text == "" {
-		text = fmt.Sprintf("%s%016x%016x", TemporaryPrefix, ctx.Random(), ctx.Random())
+		text = d.newTemporaryName(ctx, request.role == topicOwnerRole)
 	}
+	n, topic := d.names[text], request.role == topicOwnerRole
 	switch {
 	case !isTemporary(text) || nameProblem(text) != "" || isPattern(text):
 		return fault.New(fault.InvalidName, "%.80q is not the name of a temporary destination", text)
-	case d.names[text] != nil:
+	case n != nil && (n.outbox == nil || n.topic != topic):
 		return fault.New(fault.InUse, "%q exists", text)
 	case len(d.names)+len(d.queues) >= MaxDestinations:
 		return errTooManyDestinations
@@ -153,10 +159,15 @@ func (d *directory) createTemporary(ctx *supervision.Context, request resolve, a
 	if err := cmp.Or(d.permit(request.login, Create, text), d.mayOwnQueue(request.login)); err != nil {
 		return err
 	}
-	if d.addAddress(ctx, text, request.role == topicOwnerRole); request.role == queueOwnerRole {
+	if n == nil {
+		n = d.addAddress(ctx, text, topic)
+	}
+	if !topic {
 		d.addQueue(ctx, d.newQueueHome(&queueInfo{name: text, address: text, creator: request.login.name()}))
 	}
-	n := d.names[text]
+	n.leadTo(nil)
+	n.deleteAfter = 0
+	d.noteTemporary(n, true)
 	n.owner, answer.address, answer.use = request.session, n.addressInfo, d.beginUse(ctx, n, request.replyTo)
 	answer.use.owns = true
 	d.watchOver(answer.use, warrant{login: request.login, right: Create, address: text, holder: request.replyTo, tag: request.tag})
@@ -165,6 +176,7 @@ func (d *directory) createTemporary(ctx *supervision.Context, request resolve, a
 
 func (d *directory) deleteTemporary(n *name) {
 	d.forgetName(n)
+	d.noteTemporary(n, false)
 	if n.queue != nil {
 		d.forgetQueue(n.queue)
 		n.queue.ref.Post(retire{})

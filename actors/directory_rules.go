@@ -161,7 +161,7 @@ func (d *directory) wireRules() {
 				o.topic, target.feeders = target.topic, append(target.feeders, n)
 			}
 			for _, q := range bindings[address] {
-				o.bind(q, q.filter)
+				o.bind(q, d.names[address].filterOf(q))
 			}
 			w.outlets, w.byName[address] = append(w.outlets, o), o
 		}

@@ -26,6 +26,8 @@ func (d *directory) findTarget(ctx *supervision.Context, f findTarget) {
 	switch {
 	case err != nil:
 		f.replyTo.Post(&resolved{tag: f.tag, err: err})
+	case isCourier(f.name):
+		f.replyTo.Post(&resolved{tag: f.tag, err: errCourier(f.name)})
 	case q != nil && q.isShadow():
 		f.replyTo.Post(&resolved{tag: f.tag, err: errShadow(q)})
 	case q != nil:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/journal"
 )
@@ -75,7 +76,7 @@ func (im *Importer) Queue(q SavedQueue) error {
 	if err := im.endQueue(); err != nil {
 		return err
 	}
-	if err := im.names.checkQueue(QueueSpec{Name: q.Name, Address: q.Address, Shadow: q.Shadow}, false); err != nil {
+	if err := im.checkName(q); err != nil {
 		return err
 	}
 	compiled, err := filter.Compile(q.Filter)
@@ -93,6 +94,14 @@ func (im *Importer) Queue(q SavedQueue) error {
 	}
 	im.importedQueue = importedQueue{store: &im.newQueueHome(info).store}
 	return im.set(queueEntry(info))
+}
+
+func (im *Importer) checkName(q SavedQueue) *fault.Error {
+	if IsOutbox(q.Name) && nameProblem(q.Name) == "" && q.Address == Everything && !q.Shadow.IsSet() && !im.names.isQueue[q.Name] {
+		im.names.isQueue[q.Name] = true
+		return nil
+	}
+	return im.names.checkQueue(QueueSpec{Name: q.Name, Address: q.Address, Shadow: q.Shadow}, false)
 }
 
 func (im *Importer) nameSubscription(info *queueInfo, q SavedQueue) error {

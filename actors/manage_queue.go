@@ -18,6 +18,8 @@ type Queue struct {
 	Number uint64
 	// Topic says that it subscribes to one.
 	Topic, Durable, Temporary, Paused bool
+	// Clustered says that the members of this broker's cluster share it.
+	Clustered bool
 	// Declared is an operator's, and so not deleted when it falls idle.
 	Declared bool
 	// Creator is the user whose link created it.

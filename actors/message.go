@@ -104,6 +104,8 @@ type Rules struct {
 	// They are not stored, so for a delivery see [Message.ExpiresMillis].
 	ExpiresMillis, DueMillis int64
 	Group, LastValueKey      string
+	// Topics is the broker's. In a cluster it lists those that rules have taken the message to, for the other members.
+	Topics string
 
 	// order says which of two values was admitted later, since a transient one
 	// can reach its queue first. It is 0 after a restart, when place tells.

@@ -103,7 +103,9 @@ func nameProblem(name string) string {
 	return ""
 }
 
-func isBuiltIn(name string) bool { return name == ManagementAddress || name == NotificationAddress }
+func isBuiltIn(name string) bool {
+	return name == ManagementAddress || name == NotificationAddress || isCourier(name)
+}
 
 // Matches reports whether name fits pattern.
 func Matches(pattern, name string) bool { return matches(pattern, name) }

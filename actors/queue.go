@@ -24,6 +24,10 @@ type queueInfo struct {
 	naming     naming
 	noLocal    uint64 // the origin whose messages it does not get, or 0
 
+	// On a member: forwarded says that an inbox sends to it, and peer is whose outbox it is.
+	forwarded bool
+	peer      *peer
+
 	// pinnedBytes is about how much it holds that is not on disk.
 	pinnedBytes atomic.Int64
 	shadow      atomic.Pointer[Shadow] // nil for most
@@ -32,6 +36,7 @@ type queueInfo struct {
 
 	// The rest belongs to the directory.
 	traits
+	presence
 	filter            *filter.Filter // picks what the address sends it
 	creator, clientID string
 	temporary         bool // as in [QueueSpec]

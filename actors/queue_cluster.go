@@ -218,7 +218,7 @@ func (e *entry) traveller() *Message {
 	}
 	var rules Rules
 	if m.Rules != nil {
-		rules = Rules{TTLMillis: m.Rules.TTLMillis, Group: m.Rules.Group, LastValueKey: m.Rules.LastValueKey}
+		rules = Rules{TTLMillis: m.Rules.TTLMillis, Group: m.Rules.Group, LastValueKey: m.Rules.LastValueKey, Topics: m.Rules.Topics}
 	}
 	if m.Rules = &rules; e.state == scheduled {
 		rules.DueMillis = e.until - 1 // See [Message.dueMillis].

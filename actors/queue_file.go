@@ -27,6 +27,7 @@ func (q *queue) startFiling() {
 func (q *queue) add(ctx *supervision.Context, b *batch, first journal.ID) {
 	from := q.store.addBatch(b, first)
 	q.notePooled(b)
+	q.noteForwarded(b, from)
 	q.traceAdded(b, first, from)
 	if b.tx == 0 {
 		q.checkRoom(from)

@@ -65,8 +65,11 @@ func (s *store) govern(from *source) {
 	if from.governor = from.address; target != "" && !matches(own, from.address) {
 		from.governor = target
 	}
+	if s.info.forwarded && target == "" && !isPattern(own) { // Another member's rule may have brought it.
+		from.governor = own
+	}
 	from.policy = s.policyFor(from.governor)
-	s.setPooled(from, !s.info.isShadow() && (target != "" || from.address == own && rules.into[own] != ""))
+	s.setPooled(from, !s.info.isShadow() && (target != "" || from.address == own && rules.into[own] != "" || s.info.forwarded && from.isGauged()))
 }
 
 func (s *store) setPooled(from *source, pooled bool) {

@@ -26,7 +26,7 @@ import (
 //	take    11 queue tx action priority claimed (gap count)...
 //	marks      identity sequence refused key       the identity is eight bytes, and the key a string
 //	dead       queue reason time failures
-//	rules      priority ttl delay group lastValueKey [failures losses]    the last two if the priority has hasFailed
+//	rules      priority ttl delay group lastValueKey [topics] [failures losses]    if the priority has hasTopics, and hasFailed
 //
 // A message is stored once. "queues..." is a count and the ids of the durable
 // queues that get it. Its id is that of its record. With no queue it has only
@@ -68,6 +68,7 @@ const (
 
 	// hasFailed marks the priority of a message whose deliveries have failed on another member of a cluster.
 	hasFailed = 1 << 7
+	hasTopics = 1 << 6
 
 	// idsPerAck keeps an ack record small however scattered its ids are.
 	idsPerAck = 16 << 10
@@ -192,8 +193,11 @@ func appendRules(b []byte, m *Message) []byte {
 	if m.Rules != nil {
 		rules = *m.Rules
 	}
-	b = binary.AppendUvarint(binary.AppendUvarint(append(b, byte(m.Priority())|flagIf(m.Failures != 0, hasFailed)), uint64(rules.TTLMillis)), uint64(rules.DelayMillis))
-	if b = appendString(appendString(b, rules.Group), rules.LastValueKey); m.Failures != 0 {
+	b = binary.AppendUvarint(binary.AppendUvarint(append(b, byte(m.Priority())|flagIf(m.Failures != 0, hasFailed)|flagIf(rules.Topics != "", hasTopics)), uint64(rules.TTLMillis)), uint64(rules.DelayMillis))
+	if b = appendString(appendString(b, rules.Group), rules.LastValueKey); rules.Topics != "" {
+		b = appendString(b, rules.Topics)
+	}
+	if m.Failures != 0 {
 		b = appendNumbers(b, uint64(m.Failures), uint64(m.Losses))
 	}
 	return b
@@ -250,8 +254,11 @@ func (s *storedMessage) decode(data []byte, queues *[]journal.Holder) error {
 	s.address = r.bytes()
 	if s.flags&flagHasRules != 0 {
 		priority := r.byte()
-		s.urgency = int8(min(priority&^hasFailed, MaxPriority)) - DefaultPriority
+		s.urgency = int8(min(priority&^(hasFailed|hasTopics), MaxPriority)) - DefaultPriority
 		s.rules = Rules{TTLMillis: int64(r.number()), DelayMillis: int64(r.number()), Group: string(r.bytes()), LastValueKey: string(r.bytes())}
+		if priority&hasTopics != 0 {
+			s.rules.Topics = string(r.bytes())
+		}
 		if priority&hasFailed != 0 {
 			s.failures, s.losses = uint16(r.number()), uint8(r.number())
 		}

@@ -153,7 +153,7 @@ func (s *session) open(ctx *supervision.Context, command Command) {
 			id: c.Link, session: self, login: s.login, events: s.events, windowBytes: c.WindowBytes, maxRate: c.MaxRate,
 			origin: s.ownOrigin(), identity: c.Identity, firstSequence: c.FirstSequence, overdraws: c.Overdraws, relay: c.Relay || c.Transfer != 0, transfer: c.Transfer,
 		}
-		request := resolve{login: s.login, destination: c.Destination, pooled: c.Pooled, replyTo: self, tag: l}
+		request := resolve{login: s.login, destination: c.Destination, pooled: c.Pooled, forwards: c.Transfer == TransferForwarded, replyTo: self, tag: l}
 		if c.Transfer != 0 && (!s.login.Trusted || c.Transfer > TransferForwarded || c.Transfer.IsToQueue() == (c.Into == "")) {
 			s.end(l.id, errNoMember)
 			return

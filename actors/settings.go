@@ -206,6 +206,7 @@ type policy struct {
 	expiryAddress   string // empty for none
 	lastValue       bool
 	autoCreate      bool
+	clustered       bool
 	trace, traceLog bool
 	traceLogFilter  string
 	deleteAfter     time.Duration // never, unless above 0
@@ -229,6 +230,8 @@ func (s settings) policy(address string) policy {
 	switch address {
 	case ManagementAddress:
 		p.limit, s = amount{-1, maxRequestBytes}, nil
+	case topicsInbox, repliesInbox:
+		s = nil
 	case NotificationAddress:
 		p.limit, p.whenFull = amount{keptNotices, -1}, DropOldest
 	}
@@ -255,7 +258,7 @@ func (s settings) policy(address string) policy {
 		p.whenAckOverdue = cmp.Or(setting.WhenAckOverdue, p.whenAckOverdue)
 		p.alertDepth, p.alertAge = cmp.Or(setting.AlertDepth, p.alertDepth), cmp.Or(setting.AlertAge, p.alertAge)
 	}
-	p.trace = p.trace || p.traceLog
+	p.trace, p.clustered = p.trace || p.traceLog, s.clusters(address)
 	p.redeliveryJitter, p.duplicateWindow = max(p.redeliveryJitter, 0), max(p.duplicateWindow, 0)
 	if p.maxRedeliveryDelay == 0 && p.redeliveryDelay < math.MaxInt64/10 {
 		p.maxRedeliveryDelay = 10 * p.redeliveryDelay

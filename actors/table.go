@@ -24,19 +24,23 @@ import (
 //	last/0       id                     no queue has had a higher one, though its entry may be gone
 //	identity     text                   see [XAIdentity]
 //	member       bytes                  see [Broker.StoreMembership]
+//	catalogue/KEY  JSON                 a [record]
+//	peer/ID/KEY    text                 a [Fact] of another member
 //	root/ID      see store_root.go
 //
 // The others are in definitions.go.
 const (
-	topicKey    = "topic/"
-	queueKey    = "queue/"
-	leaseKey    = "lease/"
-	rootKey     = "root/"
-	lastKey     = "last/"
-	historyKey  = "history/"
-	branchKey   = "branch/"
-	identityKey = "identity"
-	memberKey   = "member"
+	topicKey     = "topic/"
+	queueKey     = "queue/"
+	leaseKey     = "lease/"
+	rootKey      = "root/"
+	lastKey      = "last/"
+	historyKey   = "history/"
+	branchKey    = "branch/"
+	identityKey  = "identity"
+	catalogueKey = "catalogue/"
+	peerKey      = "peer/"
+	memberKey    = "member"
 )
 
 func keyOf(prefix string, id journal.Holder) string {
@@ -120,6 +124,8 @@ type table struct {
 	branches     map[txNumber]*transaction
 	identity     string
 	membership   []byte
+	records      map[string]*record
+	peerFacts    []journal.Entry
 	// salvaged says that any record may be missing.
 	salvaged bool
 }
@@ -133,7 +139,7 @@ type storedAddress struct {
 func decodeTable(entries []journal.Entry) (table, error) {
 	t := table{
 		queues: map[journal.Holder]*queueInfo{}, leases: map[journal.Holder]leased{}, roots: map[journal.Holder][]byte{},
-		historyRoots: map[string][]byte{}, branches: map[txNumber]*transaction{},
+		historyRoots: map[string][]byte{}, branches: map[txNumber]*transaction{}, records: map[string]*record{},
 	}
 	for _, entry := range entries {
 		if err := t.add(entry); err != nil {
@@ -155,6 +161,13 @@ func (t *table) add(entry journal.Entry) error {
 	}
 	if name, ok := strings.CutPrefix(entry.Key, historyKey); ok {
 		t.historyRoots[name] = entry.Value
+		return nil
+	}
+	if key, ok := strings.CutPrefix(entry.Key, catalogueKey); ok {
+		return t.addRecord(key, entry.Value)
+	}
+	if strings.HasPrefix(entry.Key, peerKey) {
+		t.peerFacts = append(t.peerFacts, entry)
 		return nil
 	}
 	if entry.Key == identityKey {

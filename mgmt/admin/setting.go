@@ -20,6 +20,8 @@ type Setting struct {
 	LastValue *bool `json:"lastValue,omitempty"`
 	// AutoCreate, which is on by default, creates a name on first use.
 	AutoCreate *bool `json:"autoCreate,omitempty"`
+	// Clustered, which is on by default, has the members of a cluster share the address and its queues.
+	Clustered *bool `json:"clustered,omitempty"`
 	// AutoDeleteAfter is how long a queue or topic lasts with no messages, links
 	// or subscriptions: an hour by default, and for ever if [Unlimited].
 	AutoDeleteAfter time.Duration `json:"autoDeleteAfter,omitempty"`

@@ -37,6 +37,7 @@ func settingFields(setting *Setting) []field {
 		switchField("last_value", &setting.LastValue),
 		switchField("auto_create", &setting.AutoCreate),
 		parsedField("auto_delete_after", &setting.AutoDeleteAfter, parseLifetime),
+		switchField("clustered", &setting.Clustered),
 		parsedField("alert_depth", &setting.AlertDepth, parseCountOrNone),
 		parsedField("alert_age", &setting.AlertAge, parseTimeOrNone),
 		switchField("trace", &setting.Trace),

@@ -45,7 +45,7 @@ func (c *call) describeQueues(queues []actors.Queue) ([]admin.Queue, error) {
 			continue
 		}
 		one := admin.Queue{
-			Name: q.Name, Address: q.Address, Routing: routingOf(q.Topic), PersistenceID: -1, Durable: q.Durable, Temporary: q.Temporary,
+			Name: q.Name, Address: q.Address, Routing: routingOf(q.Topic), PersistenceID: -1, Durable: q.Durable, Temporary: q.Temporary, Clustered: q.Clustered,
 			AutoCreated: !q.Declared, Paused: q.Paused, Filter: q.Filter, User: q.Creator, JNDI: copied(q.JNDI), Shadow: FormatShadow(q.Shadow),
 			MessageCount: n.Messages, DurableMessageCount: n.DurableMessages, ScheduledCount: n.Scheduled, DeliveringCount: n.Delivering,
 			UncommittedCount: n.Uncommitted, ConsumerCount: n.Consumers, SizeBytes: n.SizeBytes, MemoryBytes: n.MemoryBytes, DiskBytes: n.DiskBytes,

@@ -17,7 +17,7 @@ func CoreSetting(s admin.Setting) actors.Setting {
 	return actors.Setting{
 		Match: s.Match, MaxSizeBytes: s.MaxSize, MaxMessages: s.MaxMessages, WhenFull: actors.WhenFull(s.WhenFull),
 		ExpiryAddress: s.ExpiryAddress, LastValue: unshared(s.LastValue), AutoCreate: unshared(s.AutoCreate), AutoDeleteAfter: s.AutoDeleteAfter,
-		MaxDeliveries: s.MaxDeliveries, DeadLetterAddress: s.DeadLetterAddress,
+		MaxDeliveries: s.MaxDeliveries, DeadLetterAddress: s.DeadLetterAddress, Clustered: unshared(s.Clustered),
 		RedeliveryDelay: s.RedeliveryDelay, RedeliveryMultiplier: s.RedeliveryMultiplier,
 		MaxRedeliveryDelay: s.MaxRedeliveryDelay, RedeliveryJitter: s.RedeliveryJitter,
 		DuplicateWindow: s.DuplicateWindow, AckTimeout: s.AckTimeout, WhenAckOverdue: actors.WhenAckOverdue(s.WhenAckOverdue),
@@ -29,7 +29,7 @@ func describeSetting(s actors.Setting) admin.Setting {
 	return admin.Setting{
 		Match: s.Match, MaxSize: s.MaxSizeBytes, MaxMessages: s.MaxMessages, WhenFull: string(s.WhenFull),
 		ExpiryAddress: s.ExpiryAddress, LastValue: unshared(s.LastValue), AutoCreate: unshared(s.AutoCreate), AutoDeleteAfter: s.AutoDeleteAfter,
-		MaxDeliveries: s.MaxDeliveries, DeadLetterAddress: s.DeadLetterAddress,
+		MaxDeliveries: s.MaxDeliveries, DeadLetterAddress: s.DeadLetterAddress, Clustered: unshared(s.Clustered),
 		RedeliveryDelay: s.RedeliveryDelay, RedeliveryMultiplier: s.RedeliveryMultiplier,
 		MaxRedeliveryDelay: s.MaxRedeliveryDelay, RedeliveryJitter: s.RedeliveryJitter,
 		DuplicateWindow: s.DuplicateWindow, AckTimeout: s.AckTimeout, WhenAckOverdue: string(s.WhenAckOverdue),

@@ -144,8 +144,8 @@ func (p *nativePump) giveBack() {
 }
 
 func keepPast(forward, m *actors.Message) {
-	if forward.KeepPast(m); m.Rules != nil && m.Rules.DueMillis != 0 {
+	if forward.KeepPast(m); m.Rules != nil && (m.Rules.DueMillis != 0 || m.Rules.Topics != "") {
 		forward.Rules = cmp.Or(forward.Rules, &actors.Rules{})
-		forward.Rules.DueMillis = m.Rules.DueMillis
+		forward.Rules.DueMillis, forward.Rules.Topics = m.Rules.DueMillis, m.Rules.Topics
 	}
 }

@@ -33,7 +33,7 @@ func PastOf(m *actors.Message) *frame.Past {
 	}
 	past := &frame.Past{Address: m.Address, Topic: m.Topic, TimeMillis: m.TimeMillis, Failures: m.Failures, Losses: m.Losses, DeadLetter: deadLetterOf(m)}
 	if m.Rules != nil {
-		past.DueMillis = m.Rules.DueMillis
+		past.DueMillis, past.Topics = m.Rules.DueMillis, m.Rules.Topics
 	}
 	return past
 }
@@ -47,9 +47,9 @@ func givePast(m *actors.Message, past *frame.Past) {
 	if d := past.DeadLetter; d != nil {
 		m.DeadLetter = &actors.DeadLetter{Queue: d.Queue, Reason: actors.Reason(d.Reason), TimeMillis: d.TimeMillis, Failures: d.Failures}
 	}
-	if past.DueMillis > 0 {
+	if past.DueMillis > 0 || past.Topics != "" {
 		m.Rules = cmp.Or(m.Rules, &actors.Rules{})
-		m.Rules.DueMillis = past.DueMillis
+		m.Rules.DueMillis, m.Rules.Topics = past.DueMillis, past.Topics
 	}
 }
 

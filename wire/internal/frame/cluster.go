@@ -15,14 +15,16 @@ type Past struct {
 	TimeMillis, DueMillis int64
 	Failures              uint16
 	Losses                uint8
-	DeadLetter            *DeadLetter
+	// Topics has a line for each that rules have taken it to.
+	Topics     string
+	DeadLetter *DeadLetter
 }
 
-const pastFields = 10
+const pastFields = 11
 
 func (w *Writer) past(p *Past) *Writer {
 	dead := cmp.Or(p.DeadLetter, &alive)
-	w.string(p.Address).flag(p.Topic).size(p.TimeMillis).size(p.DueMillis).number(uint64(p.Failures)).number(uint64(p.Losses))
+	w.string(p.Address).flag(p.Topic).size(p.TimeMillis).size(p.DueMillis).number(uint64(p.Failures)).number(uint64(p.Losses)).string(p.Topics)
 	return w.string(dead.Queue).number(uint64(dead.Reason)).size(dead.TimeMillis).number(uint64(dead.Failures))
 }
 
@@ -30,7 +32,7 @@ func (r *Reader) past() *Past {
 	if r.fields < pastFields {
 		return nil
 	}
-	p := &Past{r.string(), r.flag(), r.field().int(), r.size(), uint16(r.field().uint(math.MaxUint16)), r.format(), nil}
+	p := &Past{r.string(), r.flag(), r.field().int(), r.size(), uint16(r.field().uint(math.MaxUint16)), r.format(), r.string(), nil}
 	if dead := (DeadLetter{r.string(), r.format(), r.field().int(), uint32(r.field().uint(math.MaxUint32))}); dead != alive {
 		p.DeadLetter = new(dead)
 	}
