@@ -26,6 +26,8 @@ const (
 // pulling is the part of a clustered queue that tells other members how much to send.
 type pulling struct {
 	intakes []*intake
+	// limit is that of the queue's own address or pattern.
+	limit amount
 	// open has the filters whose messages it pulls, and is empty for all. Its edition counts the changes.
 	open, scratch []string
 	edition       uint64
@@ -97,6 +99,9 @@ func (q *queue) noteMoved(b *batch, from *source, nowMillis int64) {
 			q.quotas.free(from, amount{-1, -m.SizeBytes()})
 		}
 	}
+	if share := q.store.byTx[b.tx]; share != nil {
+		share.moved = true
+	}
 	in.arrived, in.pending = in.arrived+uint64(count), in.pending+int64(count)
 	in.undecided.Push(arrival{b.tx, int64(count)})
 	if q.cluster != nil && in.transfer == TransferPulled {
@@ -137,20 +142,36 @@ func (q *queue) feedIntakes() {
 	}
 }
 
-// roomUnderLimits keeps messages at their source, where others can have them. It is the address that enforces a limit.
+// roomUnderLimits keeps messages at their source, where others can have them. It is exact only together with the address's
+// gauge, so what was sent to another address, as in a subscription to a pattern, may pass a limit by what the links have under way.
 func (q *queue) roomUnderLimits() int64 {
 	if q.cluster.plan.Draining {
 		return 0
 	}
 	room := int64(mostPull)
+	if q.store.messages == 0 {
+		return min(room, roomUnder(q.cluster.limit, amount{}))
+	}
 	for _, from := range q.store.sources { // Any order: this is a minimum
-		if held := q.store.heldWith(from); held.fills(from.limit) {
-			return 0
-		} else if from.limit != unlimited {
-			room = min(room, from.limit.messages-held.messages)
+		if from.held.messages > 0 {
+			room = min(room, roomUnder(from.limit, q.store.heldWith(from)))
 		}
 	}
 	return room
+}
+
+// roomUnder goes by the size of those that are held.
+func roomUnder(limit, held amount) int64 {
+	room := limit.messages - held.messages
+	switch {
+	case held.fills(limit):
+		return 0
+	case limit.sizeBytes == unlimited.sizeBytes:
+		return room
+	case held.sizeBytes == 0:
+		return 1
+	}
+	return min(room, max(1, (limit.sizeBytes-held.sizeBytes)/max(1, held.sizeBytes/held.messages)))
 }
 
 // appetite sums that of the views which have had any lately, and makes their filters the open ones.

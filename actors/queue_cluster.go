@@ -62,6 +62,9 @@ func (q *queue) reconsiderCluster() {
 	case c != nil && !q.info.isClustered() && (c.plan == nil || !c.plan.Outbox):
 		q.leaveCluster()
 	}
+	if q.cluster != nil {
+		q.cluster.limit = q.settings().policy(q.info.address).limit
+	}
 }
 
 func (q *queue) leaveCluster() {

@@ -110,8 +110,9 @@ func (q *queue) applyVerdict(ctx *supervision.Context, share *txShare, e *entry)
 		q.store.unfile(e, 0)
 		q.rekey(e.place)
 		q.arrivals++
-		e.source.dropFrom = min(e.source.dropFrom, e.place)
-		q.checkRoom(e.source)
+		if e.source.dropFrom = min(e.source.dropFrom, e.place); !share.moved {
+			q.checkRoom(e.source)
+		}
 	case e.state == pending:
 		q.trace(StepSendRolledBack, e)
 		q.remove(e)

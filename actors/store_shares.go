@@ -3,6 +3,9 @@ package actors
 // A txShare is a store's part in one transaction: the entries from first to last
 // that are pending or consumed, and have its number.
 type txShare struct {
+	// moved says that another member has sent its messages, for which nothing is dropped.
+	moved bool
+
 	tx          txNumber
 	first, last uint64
 	verdict     verdict

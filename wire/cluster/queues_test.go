@@ -76,7 +76,9 @@ func (w *worker) bodies() (bodies []string) {
 
 func (m *member) queue(name string) actors.Queue {
 	m.Helper()
-	found, _ := m.ask(func(replyTo supervision.Recipient) { m.broker.Actors.Queues(actors.Query{Name: name, Limit: 1}, replyTo) }).([]actors.Queue)
+	found, _ := m.ask(func(replyTo supervision.Recipient) {
+		m.broker.Actors.Queues(actors.Query{Name: name, Limit: 1}, replyTo)
+	}).([]actors.Queue)
 	if len(found) != 1 {
 		m.Fatalf("%s has no queue %q", m.address, name)
 	}
@@ -154,7 +156,8 @@ func TestLocalConsumersComeFirstAndASlowMemberHoardsNothing(t *testing.T) {
 	here, slow := a.work(fromQ, 100, 0), b.work(fromQ, 1, time.Second)
 	r.pass(time.Second)
 	a.send("q", durable(numbered(0, 50, 0)...)...)
-	if here.await(50).close(); r.moves() != 0 {
+	here.await(50).pass(time.Second)
+	if here.close(); r.moves() != 0 {
 		t.Fatal("messages moved from a consumer that had room")
 	}
 	a.send("q", durable(numbered(0, 2000, 0)...)...)
@@ -269,6 +272,41 @@ func TestASinkAtItsLimitLosesNothing(t *testing.T) {
 			a.consume("q").expect(large)
 		}
 	}
+}
+
+func TestAPatternsSubscriptionAtItsLimitDropsNothingThatIsMoved(t *testing.T) {
+	r := newRig(t, 7, 2, troupe.Config{})
+	sink := r.add(troupe.Config{Settings: []troupe.Setting{{Match: "#", MaxSize: 600, WhenFull: "drop-oldest"}}})
+	sink.boot()
+	r.untilJoined()
+	open := actors.OpenConsumer{Source: "topic://news.*", Subscription: "s", Durable: true, Shared: true}
+	for _, m := range r.members[:2] {
+		idle := m.work(open, 0, 0)
+		r.pass(time.Second)
+		idle.close()
+		m.send("topic://news.one", durable(slices.Concat(numbered(0, 3, 0), numbered(3, 17, 200))...)...)
+	}
+	sink.work(open, 100, 300*time.Millisecond).await(40)
+}
+
+func TestASinkThatIsShortOfDiskKeepsNoMessageFromOthers(t *testing.T) {
+	r := newRig(t, 7, 2, troupe.Config{MinFreeDisk: 8 << 20})
+	a, b := r.members[0], r.members[1]
+	w := b.work(fromQ, 100, 0)
+	a.send("q", durable("0")...)
+	w.await(1)
+	b.drive.SetCapacity(b.drive.UsedBytes() + 4<<20)
+	for !b.broker.Actors.DiskIsLow() { // This keeps the link open.
+		a.send("q", durable("0")...)
+		r.pass(time.Second)
+	}
+	before := len(w.got)
+	a.send("q", durable("1", "2")...)
+	if r.pass(3 * time.Second); len(w.got) != before || a.status().Links[0].State != clusterinfo.LinkBlocked || a.facts("q").Delivering != 0 {
+		t.Fatalf("%d came, over %+v, and a has %+v", len(w.got)-before, a.status().Links, a.facts("q"))
+	}
+	b.drive.SetCapacity(1 << 40)
+	r.until("the last has come", func() bool { return slices.Contains(w.bodies(), "2") })
 }
 
 func expectGroups(t *testing.T, workers []*worker, next map[string]int) {
