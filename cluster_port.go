@@ -16,10 +16,9 @@ func (b *Broker) ClusterAddress() string {
 	return ""
 }
 
-// isReady is what /readyz says.
-func (b *Broker) isReady() bool {
+func (b *Broker) isDraining() bool {
 	t := b.serving()
-	return t != nil && t.holds() && !t.assembly.Draining()
+	return t != nil && t.assembly.Draining()
 }
 
 // openClusterPort returns nil for a broker that is no member.

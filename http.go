@@ -63,7 +63,7 @@ func (b *Broker) serveHTTP() (err error) {
 	log, scheme := b.config.Logger, b.httpScheme()
 	config := mgmt.Config{
 		Address: b.config.HTTP, AllowHosts: append(slices.Clip(b.config.AllowHosts), b.config.ownHost()), Extras: b.extras(), Version: Version(), Logger: log,
-		Manager: b.managerIfReady, Ready: b.isReady, Passive: b.passiveIfAny, PassiveMetrics: metrics.Passive(b.describe, role{b}, b.discoveryCounts()),
+		Manager: b.managerIfReady, Ready: b.Active, Draining: b.isDraining, Passive: b.passiveIfAny, PassiveMetrics: metrics.Passive(b.describe, role{b}, b.discoveryCounts()),
 		Tokens: &b.tokens, Sites: b.sites,
 		Layers: []mgmt.Layer{func(l net.Listener) net.Listener { return gate.ForHTTP(l, log) }},
 		LogIn: func(ctx context.Context, c actors.Credentials) (string, error) {

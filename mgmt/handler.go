@@ -62,6 +62,8 @@ func (h *handler) probe(w http.ResponseWriter, r *http.Request) error {
 	case r.URL.Path == "/healthz":
 	case h.Manager() == nil || h.Ready != nil && !h.Ready():
 		return errNotReady
+	case h.Draining != nil && h.Draining():
+		return refusal(admin.ErrUnavailable, "the broker is not accepting clients: it is %s", admin.MemberDraining)
 	default:
 		status = "ready"
 	}

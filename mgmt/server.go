@@ -38,6 +38,8 @@ type Config struct {
 	Certified  func(name string) bool
 	// Manager returns nil while the broker accepts no clients.
 	Manager func() *ops.Manager
+	// Draining, unless nil, is the other reason for /readyz to be 503.
+	Draining func() bool
 	// Ready, unless nil, must agree with Manager for /readyz to be 200. It may block briefly.
 	Ready func() bool
 	// Passive, unless it is or returns nil, answers while there is no Manager, and PassiveMetrics then serves /metrics.

@@ -19,7 +19,7 @@ import (
 // original can still write: it becomes a new incarnation, from which the copy does not descend.
 const (
 	keptRuns = 64
-	// contestPatience is how long an incarnation that is still connected has to do that.
+	// contestPatience is how long an incarnation that may still be alive has to do that.
 	contestPatience = 2 * time.Second
 	// restorePatience is how long a member must be gone before one that does not descend from it, as from a backup, takes its place.
 	restorePatience = 30 * time.Second
@@ -71,14 +71,15 @@ func (a *agent) judge(p *peer, h hello) error {
 		}
 		return errors.New(twinDetail(h.Address, p.Address))
 	}
-	if p.line == nil || h.Run == p.Run || h.Address == p.Address {
+	mayLive := p.Incarnation > 0 && slices.ContainsFunc(a.view.Nodes, func(n Node) bool { return n.ID == p.ID && n.Address == p.Address })
+	if !mayLive || h.Address == p.Address {
 		return nil
 	}
 	if p.claimant != h.Node {
 		p.claimant, p.claimedAt = h.Node, now
 	}
 	if now-p.claimedAt < contestPatience {
-		return fmt.Errorf("the member is still connected from %s", p.Address)
+		return fmt.Errorf("the member may still be alive at %s", p.Address)
 	}
 	return nil
 }

@@ -32,8 +32,9 @@ type Member struct {
 	config       Config
 	surroundings Surroundings
 	env          supervision.Env
-	// ref is the agent.
+	// ref is the agent's address. Only its own turns touch actor.
 	ref      *supervision.Ref
+	actor    *agent
 	listener supervision.Listener
 
 	// What the agent publishes. The porter is nil until the member knows who it is.
@@ -46,13 +47,13 @@ type Member struct {
 // Call [Member.Start] once it has, and [Member.Stop] when it has stopped or could not start.
 func New(runtime *supervision.Runtime, surroundings Surroundings, core *actors.Config) (_ *Member, err error) {
 	m := &Member{surroundings: surroundings, env: runtime.Env()}
-	a := newAgent(m)
-	m.ref = runtime.NewRef(supervision.Spec{Kind: "cluster", New: func() supervision.Actor { return a }, Undelivered: supervision.RecipientFunc(turnAway)})
+	m.actor = newAgent(m)
+	m.ref = runtime.NewRef(supervision.Spec{Kind: "cluster", New: func() supervision.Actor { return m.actor }, Undelivered: supervision.RecipientFunc(turnAway)})
 	if m.listener, err = surroundings.Network.Listen(surroundings.Listen, m.accept); err != nil {
 		return nil, err
 	}
 	m.surroundings.Advertise = cmp.Or(surroundings.Advertise, m.listener.Address())
-	for _, p := range a.parts {
+	for _, p := range m.actor.parts {
 		p.configure(core)
 	}
 	return m, nil

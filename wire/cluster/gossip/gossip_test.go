@@ -10,6 +10,7 @@ import (
 
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/cluster"
+	"github.com/troupemq/troupe/wire/transport/certtest"
 )
 
 type node struct {
@@ -114,5 +115,25 @@ func TestEveryAddressStandsForOneThatOthersCanReach(t *testing.T) {
 		if got := firstReachable(own).String(); got != step[1] {
 			t.Errorf("of %v: got %s, want %s", own, got, step[1])
 		}
+	}
+}
+
+func TestStreamsHaveTLSIfThereIsACertificate(t *testing.T) {
+	t.Parallel()
+	pair := certtest.New(t).Issue("member")
+	secured := func(secret string, join ...string) Config {
+		return Config{Secret: secret, Cert: pair.CertFile, Key: pair.KeyFile, Join: join}
+	}
+	a, plain := start(t, "a", secured("s")), start(t, "plain", Config{Secret: "s"})
+	start(t, "b", secured("s", a.Address())).awaitOthers(1)
+	for _, c := range []struct {
+		config Config
+		want   string
+	}{
+		{secured("t", a.Address()), "--cluster-secret"},
+		{secured("s", plain.Address()), "--tls-cert"},
+		{Config{Secret: "s", Join: []string{a.Address()}}, "--tls-cert"},
+	} {
+		start(t, "c", c.config).await("the error names "+c.want, func(v cluster.View) bool { return strings.Contains(v.Joins[0].LastError, c.want) })
 	}
 }
