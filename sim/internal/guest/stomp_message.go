@@ -60,6 +60,8 @@ func decodeSTOMP(f stompframe.Frame) (d clientcore.Delivery) {
 		case "subscription", "ack", "redelivered", "expires", "dead-letter-reason", stompframe.ContentLength:
 		case "destination":
 			d.Destination = nativeDestination(value)
+		case "reply-to":
+			d.ReplyTo = nativeDestination(value)
 		case "message-id":
 			d.ID = number
 		case "persistent":
