@@ -26,6 +26,7 @@ var mistakes = []struct {
 	{"broker a\nbroker z\nbridge b topic://out in to=z\nsend out", 4, "as it has it"},
 	{"broker a member\nconsumer c q", 2, "use send, producer, sender, receiver"},
 	{"receiver r q", 1, "write broker NAME member"},
+	{"broker a member\nreceiver r q at=z", 2, `unknown broker "z"`},
 	{"broker a\nbroker z member\ndrain", 3, `unknown member "a"`},
 	{"broker a member\ncrash\nbroker z member", 3, "before all faults"},
 	{"broker a member\nbroker z\nbridge b out in to=z", 3, "into a cluster"},

@@ -20,6 +20,8 @@ const noticeLimit = 80 * time.Second
 type Cluster struct {
 	// Senders is where producers keep their accounts.
 	Senders *Ledger
+	// Limited says that a queue may be too full to take a message that its consumers wait for.
+	Limited bool
 
 	members int
 	outlets []*outlet
@@ -181,7 +183,7 @@ func (c *Cluster) Owed(reachable bool) (*Message, string) {
 	c.Sources()
 	for _, o := range c.outlets {
 		for _, m := range c.Senders.sent {
-			if c.owes(o, m) && (!reachable || o.canDeliver(m)) {
+			if c.owes(o, m) && (!reachable || o.canDeliver(m, c.Limited)) {
 				return m, o.source
 			}
 		}
@@ -189,14 +191,14 @@ func (c *Cluster) Owed(reachable bool) (*Message, string) {
 	return nil, ""
 }
 
-func (o *outlet) canDeliver(m *Message) (can bool) {
+func (o *outlet) canDeliver(m *Message, limited bool) (can bool) {
 	for _, r := range o.readers {
 		matches, _ := judge(r.Filter, m)
 		switch {
 		case r.left != never:
 		case !matches && (r.Exclusive || m.Properties[GroupProperty] != nil):
 			return false
-		case matches:
+		case matches && (r.Filter == "" || !limited):
 			can = true
 		}
 	}

@@ -37,6 +37,9 @@ func (p *play) enrol(b *broker) {
 	b.rearranged = true
 	p.cluster.members = append(p.cluster.members, b)
 	p.cluster.checker.Joined()
+	if slices.ContainsFunc(b.ledger.Limits, func(l check.Limit) bool { return l.Messages > 0 || l.Bytes > 0 }) {
+		p.cluster.checker.Limited = true
+	}
 }
 
 // awaitMembers waits until the newest member and all others have met.

@@ -25,7 +25,7 @@ func (a *arguments) enrol(setup *brokerSetup) {
 	setup.config.Settings = append(setup.config.Settings, troupe.Setting{Match: "#.#", MaxDeliveries: -1})
 }
 
-func (a *arguments) atMember() bool { return slices.Contains(a.members, a.brokers[a.at]) }
+func (a *arguments) atMember() bool { return a.at >= 0 && slices.Contains(a.members, a.brokers[a.at]) }
 
 func (a *arguments) checkClustered() {
 	if len(a.claims) > 0 && a.atMember() && !slices.Contains(memberWords, a.word.Name) {
