@@ -49,10 +49,11 @@ func (a *agent) planCalls() {
 		if n.ID == a.self.ID || a.meet(n) == nil {
 			continue
 		}
-		if p := a.peer(n.ID); p.line != nil && p.Node == n || slices.ContainsFunc(a.calling, func(c *call) bool { return c.Node == n }) {
+		p := a.peer(n.ID)
+		if p.line != nil && p.Node == n || slices.ContainsFunc(a.calling, func(c *call) bool { return c.Node == n }) {
 			continue
 		}
-		c := &call{Node: n}
+		c := &call{Node: n, pause: p.redial}
 		a.calling = append(a.calling, c)
 		a.callLater(c)
 	}
@@ -128,7 +129,7 @@ func (a *agent) onHello(l *line, h hello) {
 	p.Node, p.left, p.line, l.peer = h.Node, false, l, p
 	if l.call != nil {
 		a.endCall(l.call)
-		l.call = nil
+		p.redial, l.call = l.call.pause, nil
 	}
 	a.publish()
 	a.beginBoard(l)

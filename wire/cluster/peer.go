@@ -25,6 +25,8 @@ type peer struct {
 	// lostAt is the Elapsed at which it became unreachable, or this member started.
 	lostAt time.Duration
 
+	// redial is where the pause between calls goes on, if a line ends before it is reachable: it may refuse after its hello.
+	redial      time.Duration
 	line        *line
 	boardBytes  int
 	drained     bool
@@ -112,7 +114,7 @@ func (a *agent) lose(p *peer, why error) {
 	a.publish()
 	a.open.cutLinks(p.ID)
 	if p.reachable {
-		p.reachable, p.lostAt = false, a.ctx.Elapsed()
+		p.reachable, p.lostAt, p.redial = false, a.ctx.Elapsed(), 0
 		a.changed(p, before)
 	}
 	a.planCalls()
