@@ -95,7 +95,7 @@ func (l load) measure(t *testing.T, n int) (mean, most work, moved uint64) {
 
 // The counts are of the same simulated run every time, so the margins are for changes to the broker.
 func TestEachMembersWorkStaysFlat(t *testing.T) {
-	const meanGrowth, mostGrowth = 1.25, 2
+	const meanGrowth, mostGrowth = 1.25, 3 // Several sources may happen to pick one sink.
 	for _, l := range loads {
 		t.Run(l.name, func(t *testing.T) {
 			t.Parallel()
