@@ -75,7 +75,7 @@ func planOffice(t *testing.T) *office {
 func (o *office) open(i int) {
 	n := o.plan[i]
 	o.members[i] = serve(o.t, n.DataDir, "--config", o.file, "--listen", n.Clients, "--http", "127.0.0.1:0",
-		"--member-name", n.Name, "--cluster-listen", n.HTTP, "--join", o.plan[0].HTTP)
+		"--member-name", n.Name, "--cluster-listen", n.HTTP, "--join", o.plan[0].HTTP, "--cluster-secret", o.t.Name())
 	o.members[i].URL = "troupe://office:s3cret@" + n.Clients
 }
 

@@ -138,6 +138,8 @@ func whyNotTaken(c *queueCase) (all []admin.Reason) {
 			r.Text = fmt.Sprintf("The exclusive consumer is on the member %q, and no other consumer gets any. It is not taking the %s.", name, words.Counted(c.Waiting, "waiting message"))
 		case !d.Awaited || link.State == clusterinfo.LinkRetrying:
 			continue
+		case link.State == clusterinfo.LinkConnecting:
+			r.Cause, r.Text, r.Advice = admin.CauseLinkDown, fmt.Sprintf("The link to the member %q, which has consumers, is still connecting.", name), "Ask again in a moment."
 		case d.HasGroups && c.Cluster.Withheld:
 			r.Cause = admin.CauseGroupElsewhere
 			r.Text = fmt.Sprintf("Some groups belong to the member %q, which takes no more, and consumers here may not have their messages. In all, %s.", name, waiting)

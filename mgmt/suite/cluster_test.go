@@ -14,7 +14,8 @@ import (
 )
 
 func startMember(t *testing.T, name string, config troupe.Config, others ...*rig) *rig {
-	config.ClusterListen, config.MemberName = "127.0.0.1:0", name
+	// The secret keeps out another test's members, which may look for one of theirs at a port that is now this one's.
+	config.ClusterListen, config.MemberName, config.ClusterSecret = "127.0.0.1:0", name, t.Name()
 	config.Join = each(others, func(r *rig) string { return r.broker.ClusterAddress() })
 	r := start(t, byHTTP, config)
 	for _, other := range others {
@@ -117,12 +118,16 @@ func TestMembersAreJoinedDrainedAndForgotten(t *testing.T) {
 
 func TestWhyLooksAtOtherMembers(t *testing.T) {
 	t.Parallel()
-	a := startMember(t, "a", troupe.Config{})
+	a := startMember(t, "a", troupe.Config{Settings: []troupe.Setting{{Match: "local", Clustered: new(false)}}})
 	b := startMember(t, "b", troupe.Config{}, a)
 	here, there, backlog := a.dial(""), b.dial(""), make([]string, 200)
 
 	a.fill("unread", "1")
 	a.says(a.comesTo("unread", admin.CauseNoConsumer).Reasons[0].Text, "No other member has one either")
+
+	must(there.Subscribe(b.ctx, "local"))
+	a.fill("local", "1")
+	a.is(a.comesTo("local", admin.CauseNotClustered).Reasons[0].Member, "b")
 
 	must(there.Subscribe(b.ctx, "picky", client.Filter("n > 5")))
 	a.fill("picky", "1")

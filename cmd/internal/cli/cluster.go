@@ -54,7 +54,7 @@ func showCluster(c admin.Cluster) string {
 func (c *invocation) clusterSentence(now admin.Cluster) string {
 	switch c.verb {
 	case "join":
-		return fmt.Sprintf("%s is looking for a member at %s; see `troupe cluster list`", now.Name, c.text("address"))
+		return fmt.Sprintf("%s is looking for a member at %s; see `troupe cluster show`", now.Name, c.text("address"))
 	case "forget":
 		return fmt.Sprintf("%s has forgotten %s", now.Name, c.text("name"))
 	}

@@ -38,10 +38,13 @@ type desk struct {
 	session
 }
 
-func newDesk(t *testing.T) *desk {
+func newDesk(t *testing.T) *desk { return newDeskOf(t, troupe.Config{}) }
+
+func newDeskOf(t *testing.T, config troupe.Config) *desk {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	b, err := troupe.Start(ctx, troupe.Config{Journal: "memory", Listen: []string{"127.0.0.1:0"}, HTTP: "127.0.0.1:0"})
+	config.Journal, config.Listen, config.HTTP = "memory", []string{"127.0.0.1:0"}, "127.0.0.1:0"
+	b, err := troupe.Start(ctx, config)
 	check(t, err)
 	t.Cleanup(func() { b.Close() })
 	return &desk{t, ctx, b, session{api: "http://" + b.HTTPAddress(), url: "troupe://" + b.Addresses()[0]}}

@@ -11,7 +11,7 @@ import (
 func TestAClusterIsDrawnAndAMemberDrained(t *testing.T) {
 	t.Parallel()
 	member := func(name string, join ...string) *rig {
-		return start(t, troupe.Config{ClusterListen: "127.0.0.1:0", MemberName: name, Join: join})
+		return start(t, troupe.Config{ClusterListen: "127.0.0.1:0", ClusterSecret: t.Name(), MemberName: name, Join: join})
 	}
 	north, south := member("north"), member("south")
 	west := member("<b>west</b>", south.broker.ClusterAddress())
