@@ -160,8 +160,9 @@ func TestAPartitionLosesNoSubscription(t *testing.T) {
 	gossip(a, b)
 	a.lose(b, false)
 	b.lose(a, false)
+	b.wait(time.Hour)
 	b.consumer("topic://t", 0, sharedAs("used", true)).lose()
-	a.wait(time.Minute)
+	a.wait(2 * time.Hour)
 	a.unsubscribeFrom("used", 0)
 	for i, f := range []*fellow{a, b} {
 		f.consumer("topic://t", 0, sharedAs("equal", true)).lose()
@@ -175,7 +176,7 @@ func TestAPartitionLosesNoSubscription(t *testing.T) {
 	}
 	a.hasQueue("used", true)
 	b.holds("used", b.id)
-	if len(a.conflicts) != 0 || len(b.conflicts) != 1 || b.conflicts[0].Name != "unequal" {
+	if len(b.conflicts) != 1 || len(a.conflicts) != 0 || b.conflicts[0].Name != "unequal" {
 		t.Fatalf("the conflicts are %v and %v", a.conflicts, b.conflicts)
 	}
 	b.order((*actors.Broker).Purge, "unequal")
@@ -314,4 +315,20 @@ func TestTheCatalogueForgetsOldDeletionsAndIgnoresNonsense(t *testing.T) {
 			t.Fatalf("it has %d facts", len(f.facts))
 		}
 	}
+}
+
+func TestAMembersDataOutlastsImportAndSalvage(t *testing.T) {
+	a, b := fellows(t, actors.Config{})
+	a.consumer("topic://t", 0)
+	a.consumer("topic://t", 0, sharedAs("s", true))
+	gossip(a, b)
+	b.producer("t").send("kept", "the weak spot", "kept too")
+	b.salvageWithout("the weak spot")
+	b.producer("t").send("after salvage")
+	b.migrate()
+	b.restart()
+	gossip(a, b)
+	b.producer("t").send("after import")
+	b.holds("s", "kept", "kept too", "after salvage", "after import")
+	b.keepsFor("topics", a, "kept", "kept too", "after salvage", "after import")
 }

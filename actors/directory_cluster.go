@@ -86,7 +86,7 @@ func (d *directory) followCluster(ctx *supervision.Context, message any) {
 		d.loseMember(ctx, m)
 	case peerOverdue:
 		if m.peer.absences == m.absence && !m.peer.reachable {
-			d.forgetPeer(ctx, m.peer)
+			d.giveUpOn(ctx, m.peer)
 		}
 	case counted:
 		d.onCounted(ctx, m)

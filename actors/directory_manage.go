@@ -126,6 +126,7 @@ func (d *directory) obey(ctx *supervision.Context, o order) *fault.Error {
 		}
 		d.bury(ctx, queueAt(q.name))
 		d.deleteQueue(ctx, q, d.afterPeers(o.replyTo))
+		d.keepInStep(ctx) // Before the name can be used again.
 	}
 	return nil
 }
@@ -180,6 +181,7 @@ func (d *directory) deleteAddress(ctx *supervision.Context, m addressDeletion) {
 	default:
 		d.bury(ctx, addressAt(n.name))
 		d.deleteName(n, nil)
+		d.keepInStep(ctx)
 		d.confirm(d.afterPeers(m.replyTo), &outbox{})
 		return
 	}
@@ -219,7 +221,7 @@ func (d *directory) onShortage(ctx *supervision.Context, s journal.Shortage) {
 	d.diskShort.Store(d.held != nil)
 	d.tellGate(shortage{d.held})
 	for _, n := range d.inOrder.All() {
-		if !isBuiltIn((*n).name) {
+		if !isBuiltIn((*n).name) || isInbox((*n).name) {
 			(*n).ref.Post(shortage{d.held})
 		}
 	}

@@ -15,8 +15,9 @@ const peerPatience = 10 * time.Minute
 
 // A peer is what the directory knows of another member.
 type peer struct {
-	id        string
-	reachable bool
+	id string
+	// isKnown is false while there is only a temporary name or the journal to say that it exists.
+	isKnown, reachable bool
 	// absences counts the times that it has been out of reach, and timer ends the latest.
 	absences int
 	timer    supervision.Timer
@@ -74,7 +75,7 @@ func (d *directory) restorePeers(ctx *supervision.Context) {
 
 func (d *directory) hear(ctx *supervision.Context, m hearsay) {
 	c, p := d.cluster, d.peerOf(ctx, m.member)
-	p.reachable = true
+	p.isKnown, p.reachable = true, true
 	if p.stopTimer(); m.whole {
 		stale := maps.Clone(p.facts)
 		for _, f := range m.facts {
@@ -131,25 +132,28 @@ func (d *directory) loseMember(ctx *supervision.Context, m memberLost) {
 	if _, found := d.cluster.findPeer(m.member); !found && m.forGood {
 		return
 	}
-	switch p := d.peerOf(ctx, m.member); {
+	p := d.peerOf(ctx, m.member)
+	switch p.isKnown = !m.forGood; {
 	case m.forGood:
-		d.forgetPeer(ctx, p)
+		d.giveUpOn(ctx, p)
 	case p.reachable:
 		p.reachable = false
 		p.awaitReturn(ctx)
 	}
 }
 
-func (d *directory) forgetPeer(ctx *supervision.Context, p *peer) {
+// giveUpOn drops all that is kept for p. If that may yet come back, the cluster still counts as parted.
+func (d *directory) giveUpOn(ctx *supervision.Context, p *peer) {
 	c := d.cluster
-	p.absences++
-	p.stopTimer()
 	for _, key := range slices.Sorted(maps.Keys(p.facts)) {
 		d.setFact(ctx, p, Fact{Key: key})
 	}
 	d.dropOutbox(ctx, p.topics)
 	d.dropOutbox(ctx, p.replies)
-	c.peers = slices.DeleteFunc(c.peers, func(other *peer) bool { return other == p })
+	p.topics, p.replies, p.absences = nil, nil, p.absences+1
+	if p.stopTimer(); !p.isKnown {
+		c.peers = slices.DeleteFunc(c.peers, func(other *peer) bool { return other == p })
+	}
 }
 
 // consumerElsewhere returns the fact about a consumer that the subscription has on a member within reach, or "".

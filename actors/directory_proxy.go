@@ -71,6 +71,9 @@ func (d *directory) outboxFor(ctx *supervision.Context, temporary string) (_ *qu
 		return nil, false
 	}
 	p := d.peerOf(ctx, member)
+	if !p.reachable && p.timer == nil {
+		p.awaitReturn(ctx)
+	}
 	if p.replies == nil {
 		d.createQueue(ctx, &queueInfo{name: repliesOutbox + p.id, address: Everything})
 	}

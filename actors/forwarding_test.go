@@ -1,6 +1,7 @@
 package actors_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -177,5 +178,22 @@ func TestRepliesFindATemporaryDestination(t *testing.T) {
 		a.forward("replies", b)
 		c.expect("2", "3")
 		b.keepsFor("replies", a)
+	}
+}
+
+func TestWhatIsKeptForRepliesEndsAfterAWhile(t *testing.T) {
+	a, b := fellows(t, actors.Config{})
+	name := actors.TemporaryPrefix + a.id + "q" + strings.Repeat("0", 32)
+	b.producer(name).send("1").lose()
+	b.wait(time.Minute)
+	if done := b.order((*actors.Broker).DeleteAddress, name); codeOf(done.Err) != fault.NotFound {
+		t.Errorf("the name outlasts its producers: %v", done.Err)
+	}
+	b.lose(a, false)
+	for range 2 {
+		p := b.producer(name).send("2")
+		b.wait(11 * time.Minute)
+		p.expectClosed(fault.NotFound)
+		b.hasQueue("$outbox.replies."+a.id, false)
 	}
 }
