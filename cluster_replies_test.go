@@ -68,16 +68,16 @@ func TestARequestAndItsReplyCrossMembers(t *testing.T) {
 
 	ctx := bounded(t)
 	server.exchange("SEND\ndestination:/queue/own\nreceipt:r\n\n", "RECEIPT")
-	if !must(b.Queue(ctx, "ask")).Clustered || must(b.Queue(ctx, "own")).Clustered {
+	if !must(b.Admin().Queue(ctx, "ask")).Clustered || must(b.Admin().Queue(ctx, "own")).Clustered {
 		t.Error("the queues do not follow the setting")
 	}
-	outbox := "$outbox.replies." + must(a.Cluster(ctx)).ID
-	if !slices.ContainsFunc(must(b.Queues(ctx, admin.Query{})).Items, func(q admin.Queue) bool { return q.Name == outbox }) {
+	outbox := "$outbox.replies." + must(a.Admin().Cluster(ctx)).ID
+	if !slices.ContainsFunc(must(b.Admin().Queues(ctx, admin.Search{})).Queues, func(q admin.Queue) bool { return q.Name == outbox }) {
 		t.Error("an operator cannot see the outbox")
 	}
 
 	// It is exported with a message, and the broker that imports it runs alone.
-	wantError(t, b.PauseQueue(ctx, outbox), nil)
+	must(b.Admin().PauseQueue(ctx, outbox))
 	server.exchange("SEND\ndestination:/queue/$temp."+outbox[len(outbox)-16:]+"q"+strings.Repeat("0", 32)+"\npersistent:true\nreceipt:r\n\nkept", "RECEIPT")
 	wantError(t, b.Close(), nil)
 	var export bytes.Buffer
@@ -85,7 +85,7 @@ func TestARequestAndItsReplyCrossMembers(t *testing.T) {
 	alone := troupe.Config{DataDir: t.TempDir()}
 	must(troupe.Import(ctx, alone.DataDir, &export, troupe.ImportOptions{}))
 	c := start(t, alone)
-	if must(c.Queue(ctx, outbox)).MessageCount == 0 || must(c.Queue(ctx, "ask")).Clustered {
+	if must(c.Admin().Queue(ctx, outbox)).MessageCount == 0 || must(c.Admin().Queue(ctx, "ask")).Clustered {
 		t.Error("the outbox is empty, or a queue is clustered on a broker that is no member")
 	}
 }

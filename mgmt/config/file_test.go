@@ -47,11 +47,11 @@ func TestSettingsForDeliveryRules(t *testing.T) {
 	want := defaults()
 	want.Settings = []Setting{
 		{Match: "a.#", WhenFull: "drop-oldest", ExpiryAddress: "old", LastValue: new(true), AutoCreate: new(false), AutoDeleteAfter: 90 * time.Second},
-		{Match: "a.b", WhenFull: "fail", ExpiryAddress: "-", LastValue: new(false), AutoCreate: new(true), AutoDeleteAfter: Unlimited},
+		{Match: "a.b", WhenFull: "fail", ExpiryAddress: "-", LastValue: new(false), AutoCreate: new(true), AutoDeleteAfter: Unlimited, Clustered: new(false)},
 	}
 	wantConfig(t, want, nil, "--config", writeFile(t, `settings:
 - {match: a.#, when_full: Drop-Oldest, expiry_address: old, last_value: yes, auto_create: false, auto_delete_after: 1m30s}
-- {match: a.b, when_full: fail, expiry_address: "-", last_value: off, auto_create: true, auto_delete_after: never}
+- {match: a.b, when_full: fail, expiry_address: "-", last_value: off, auto_create: true, auto_delete_after: never, clustered: false}
 `))
 }
 
