@@ -61,7 +61,7 @@ func TestARequestAndItsReplyCrossMembers(t *testing.T) {
 		asker.exchange("SEND\ndestination:/queue/ask\nreply-to:"+private+"\nreceipt:r\n\nping", "RECEIPT")
 		replyTo := regexp.MustCompile(`reply-to:(.*)`).FindStringSubmatch(server.exchange("", "ping"))[1]
 		server.exchange("SEND\ndestination:"+replyTo+"\nreceipt:r\n\npong", "RECEIPT")
-		if got := asker.exchange("", "pong"); !strings.Contains(got, "destination:"+replyTo) {
+		if got := asker.exchange("", "pong"); !strings.Contains(got, "destination:"+private) {
 			t.Errorf("got %q", got)
 		}
 	}
