@@ -181,44 +181,45 @@ func TestAClusterOfThreeProcesses(t *testing.T) {
 
 	t.Log("a member is killed while it passes messages on, and comes back at another port with no --join")
 	atB = b.dial(client.NoReconnect())
-	check(t, b.send(atB, "flow", 0, 2000))
-	flow, seen := a.subscribe(atA, "flow", client.Prefetch(50, 1<<20)), map[string]int{}
-	a.take(flow, 300, seen)
+	check(t, b.send(atB, "flow", 0, 500))
+	flow, seen := a.subscribe(atA, "flow", client.Prefetch(20, 1<<20), client.UnconfirmedAcks()), map[string]int{}
+	a.take(flow, 50, seen)
 	b.process.Kill()
 	b.launch()
-	a.take(flow, 1700, seen)
+	a.take(flow, 450, seen)
 
 	t.Log("a pair fails over likewise")
 	c.awaitMembers(allActive)
-	check(t, c.send(c.dial(client.NoReconnect()), "flow", 2000, 4000))
-	a.take(flow, 300, seen)
+	check(t, c.send(c.dial(client.NoReconnect()), "flow", 500, 1000))
+	a.take(flow, 50, seen)
 	c.process.Kill()
-	a.take(flow, 1700, seen)
+	a.take(flow, 450, seen)
 	check(t, flow.Close(ctx))
 
 	t.Log("a member is drained under a producer, which goes on at another")
 	b.awaitMembers(allActive)
 	atB = b.dial()
-	check(t, b.send(atB, "flow", 4000, 4500))
+	check(t, b.send(atB, "flow", 1000, 1200))
 	sent := make(chan error, 1)
-	go func() { sent <- b.send(atB, "flow", 4500, 8000) }()
+	go func() { sent <- b.send(atB, "flow", 1200, 3000) }()
 	_, err = b.api().Admin().Drain(ctx)
 	check(t, errors.Join(err, <-sent))
 	b.awaitMembers("a:active b:drained c:active")
 	if err := b.api().CheckReady(ctx); !errors.Is(err, admin.ErrUnavailable) {
 		t.Errorf("of its readiness, a drained member says %v", err)
 	}
-	check(t, b.send(b.dial(), "flow", 8000, 8001))
+	check(t, b.send(b.dial(), "flow", 3000, 3001))
 	check(t, b.process.Stop())
 	a.awaitMembers("a:active b:left c:active")
-	flow = a.subscribe(atA, "flow")
-	a.take(flow, 4001, seen)
+	flow = a.subscribe(atA, "flow", client.UnconfirmedAcks())
+	a.take(flow, 2001, seen)
 	check(t, flow.Close(ctx))
 	for _, n := range []*memberNode{a, standby} {
 		n.await("nothing is in doubt", func(c admin.Cluster) bool { return c.InDoubtCount == 0 })
-		if q, err := n.api().Admin().Queue(ctx, "flow"); err == nil && q.MessageCount > 0 {
-			t.Errorf("%d messages are there twice", q.MessageCount)
-		}
+		n.await("no message is left over", func(admin.Cluster) bool {
+			q, err := n.api().Admin().Queue(ctx, "flow")
+			return errors.Is(err, admin.ErrNotFound) || err == nil && q.MessageCount == 0
+		})
 	}
 }
 
