@@ -82,6 +82,8 @@ type edition struct {
 	// Ends is the version of the last subscription of this name that somebody has knowingly ended.
 	Ends       uint64      `json:"ends,omitempty"`
 	Definition *definition `json:"definition,omitempty"`
+	// IfUnused marks a tombstone that ends no subscription but where it is empty and unused.
+	IfUnused bool `json:"ifUnused,omitempty"`
 }
 
 // A record is an edition as a member stores it.
@@ -185,13 +187,17 @@ func (d *directory) storeRecord(key string, r *record) {
 
 // amend gives key a version that beats all that this member knows of.
 func (d *directory) amend(ctx *supervision.Context, key string, f *definition) *record {
+	return d.list(key, d.nextEdition(ctx, key, f, false))
+}
+
+func (d *directory) nextEdition(ctx *supervision.Context, key string, f *definition, ifUnused bool) edition {
 	last := cmp.Or(d.cluster.records[key], new(record))
 	millis := max(uint64(max(ctx.Now().UnixMilli(), 0)), last.Version>>16+1)
-	l := edition{Version: millis<<16 | ctx.Random()&0xffff, Ends: last.Ends, Definition: f}
-	if f == nil {
+	l := edition{Version: millis<<16 | ctx.Random()&0xffff, Ends: last.Ends, Definition: f, IfUnused: ifUnused}
+	if f == nil && !ifUnused {
 		l.Ends = last.Version
 	}
-	return d.list(key, l)
+	return l
 }
 
 // noteInStep records that the instance of key is as r wants it.
@@ -209,7 +215,9 @@ func (d *directory) uphold(ctx *supervision.Context, key string) {
 }
 
 // bury comes before a deletion that a client or an operator has asked for. A crash between the two leaves that to the next start.
-func (d *directory) bury(ctx *supervision.Context, key string) {
+func (d *directory) bury(ctx *supervision.Context, key string) { d.buryAs(ctx, key, false) }
+
+func (d *directory) buryAs(ctx *supervision.Context, key string, ifUnused bool) {
 	if d.cluster == nil {
 		return
 	}
@@ -217,7 +225,7 @@ func (d *directory) bury(ctx *supervision.Context, key string) {
 		return
 	}
 	d.noteLocalChange(ctx, key)
-	d.amend(ctx, key, nil)
+	d.list(key, d.nextEdition(ctx, key, nil, ifUnused))
 	d.journal.Post(&journal.Append{Entries: d.entries, Lazy: true})
 	d.entries = nil
 }

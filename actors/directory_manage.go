@@ -124,7 +124,7 @@ func (d *directory) obey(ctx *supervision.Context, o order) *fault.Error {
 		if seen := o.asSeen; d.users[q] > 0 || isTemporary(q.name) || seen != nil && d.usedSince(q, seen) {
 			return fault.New(fault.InUse, "the queue %q has producers or consumers; close them first", q.name)
 		}
-		d.bury(ctx, queueAt(q.name))
+		d.buryAs(ctx, queueAt(q.name), o.asSeen != nil)
 		d.deleteQueue(ctx, q, d.afterPeers(o.replyTo))
 		d.keepInStep(ctx) // Before the name can be used again.
 	}

@@ -92,7 +92,7 @@ func (d *directory) followRecord(ctx *supervision.Context, key string, r *record
 	case hasEnded && q.clients == 0:
 		d.deleteQueue(ctx, q, nil)
 		return d.followRecord(ctx, key, r)
-	case hasEnded, wanted == nil && q.ofTopic && r.Held != 0: // Whoever ended it did not know of its use here.
+	case hasEnded, wanted == nil && q.ofTopic && r.Held != 0 && !r.IfUnused: // Whoever ended it did not know of its use here.
 		d.uphold(ctx, key)
 	case d.tryRemoving(q):
 		return waits

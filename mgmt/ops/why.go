@@ -31,7 +31,7 @@ var (
 	// queueCauses keep one queue's messages from its consumers.
 	queueCauses = []func(*queueCase) []admin.Reason{
 		whyPaused, whyChanging, whyNotBridged, whyNoConsumer, whyStalled, whyUnmatched, whyUndecided, whyWithheld, whyNotDue,
-		whyDraining, whyNotClustered, whyUnreachable, whyLinkDown, whyNotTaken, whyUnmatchedElsewhere,
+		whyDraining, whyNotClustered, whyUnreachable, whyLinkDown, whyNotTaken, whyNotForwarded, whyUnmatchedElsewhere,
 	}
 	// intakeCauses keep messages from getting in. They are given once for all of a topic's subscriptions.
 	intakeCauses = []func(*intakeCase) []admin.Reason{whyDiskLow, whyNotPulled, whyFull, whyTargetFull, whyMoved, whyNoMemory}

@@ -74,6 +74,38 @@ func whyDraining(c *queueCase) []admin.Reason {
 	return []admin.Reason{r}
 }
 
+// heir is the member for which an outbox holds messages.
+func (c *queueCase) heir() (_ clusterinfo.Member, isOutbox bool) {
+	members := c.cluster.status.Members
+	if c.Cluster == nil || c.queue.Clustered {
+		return clusterinfo.Member{}, false
+	}
+	if i := slices.IndexFunc(members, func(m clusterinfo.Member) bool { return m.ID == c.Cluster.Heir }); i >= 0 {
+		return members[i], true
+	}
+	return clusterinfo.Member{}, false
+}
+
+func whyNotForwarded(c *queueCase) []admin.Reason {
+	m, isOutbox := c.heir()
+	if !isOutbox || c.Waiting == 0 || c.Moving || c.Paused {
+		return nil
+	}
+	r := admin.Reason{Messages: c.Waiting, Member: m.Name}
+	r.Text = fmt.Sprintf("It has %s for plain subscribers or temporary destinations on the member %q, which ", words.Counted(c.Waiting, "message"), m.Name)
+	switch link := c.linkTo(m.ID); {
+	case m.State == clusterinfo.Unreachable:
+		r.Cause, r.Since, r.Text = admin.CauseMemberUnreachable, m.Since.UTC(), r.Text+"is out of reach."+c.cluster.lastError(m.LastError)
+		r.Advice = fmt.Sprintf("They wait for it for ten minutes. If it is gone for good, `troupe cluster forget %s` drops them now.", shellWord(m.Name))
+	case link.State == clusterinfo.LinkRetrying:
+		return nil
+	default:
+		r.Cause, r.Text = admin.CauseLinkBlocked, r.Text+"is not taking them."
+		r.Advice = "Run `troupe why` for the topic on that member: a subscriber there may be at its limit."
+	}
+	return []admin.Reason{r}
+}
+
 func whyNotClustered(c *queueCase) []admin.Reason {
 	k := c.cluster
 	if k.isClustered || len(k.elsewhere) == 0 || c.Waiting == 0 || c.Moving {
@@ -217,8 +249,9 @@ func firstMembers(all []admin.Reason) []admin.Reason {
 func (c *queueCase) withoutLocalViews(all []admin.Reason) []admin.Reason {
 	k := c.cluster
 	isAwaited := slices.ContainsFunc(k.takers(), func(d clusterinfo.Demand) bool { return d.Awaited || d.Sole })
+	_, isOutbox := c.heir()
 	return slices.DeleteFunc(all, func(r admin.Reason) bool {
-		return r.Cause == admin.CauseNoConsumer && (len(k.elsewhere) > 0 || k.isDraining()) || r.Cause == admin.CauseNoMatch && r.Member == "" && isAwaited
+		return r.Cause == admin.CauseNoConsumer && (isOutbox || len(k.elsewhere) > 0 || k.isDraining()) || r.Cause == admin.CauseNoMatch && r.Member == "" && isAwaited
 	})
 }
 

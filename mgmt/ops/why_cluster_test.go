@@ -19,7 +19,7 @@ func TestWhyNamesTheStateOfALink(t *testing.T) {
 			Links: []clusterinfo.Link{{Queue: "orders", Peer: "b", PeerID: "2", State: state, LastError: "the disk is low"}},
 		}
 		return &queueCase{
-			Facts: actors.Facts{Counts: actors.Counts{Messages: 3}, Waiting: 3, Cluster: &actors.ClusterFacts{}}, queue: actors.Queue{Name: "orders"},
+			Facts: actors.Facts{Counts: actors.Counts{Messages: 3}, Waiting: 3, Cluster: &actors.ClusterFacts{}}, queue: actors.Queue{Name: "orders", Clustered: true},
 			cluster: clusterCase{true, []clusterinfo.Demand{{Member: peer, Awaited: true}}, status, showsErrors},
 		}
 	}
@@ -38,6 +38,12 @@ func TestWhyNamesTheStateOfALink(t *testing.T) {
 	if text := wants(caseOf(clusterinfo.LinkRetrying, false), admin.CauseLinkDown, "failing"); strings.Contains(text, "disk") {
 		t.Errorf("the error is shown to one who may not see the cluster: %s", text)
 	}
+
+	outbox := caseOf(clusterinfo.LinkBlocked, true)
+	outbox.queue.Clustered, outbox.Cluster.Heir, outbox.cluster.elsewhere = false, "2", nil
+	wants(outbox, admin.CauseLinkBlocked, "plain subscribers")
+	outbox.cluster.status.Members[0].State = clusterinfo.Unreachable
+	wants(outbox, admin.CauseMemberUnreachable, "plain subscribers")
 
 	for branch, way := range map[string]string{"source:1>2": `to the member "b"`, "sink:2>1": `from the member "b"`} {
 		c := caseOf(clusterinfo.LinkRunning, true)

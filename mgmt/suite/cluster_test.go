@@ -150,3 +150,24 @@ func TestWhyLooksAtOtherMembers(t *testing.T) {
 	must(here.Subscribe(a.ctx, "grouped"))
 	a.is(a.comesTo("grouped", admin.CauseGroupElsewhere).Reasons[0].Member, "b")
 }
+
+func TestPruningOneMemberSparesWhatAnotherHolds(t *testing.T) {
+	t.Parallel()
+	a := startMember(t, "a", troupe.Config{})
+	b := startMember(t, "b", troupe.Config{}, a)
+	has := func(r *rig, want ...string) {
+		r.awaits(fmt.Sprint("the queues are ", want), func() bool {
+			return slices.Equal(each(must(r.Queues(r.ctx, admin.Search{})).Queues, queueName), want)
+		})
+	}
+	must(a.CreateTopic(a.ctx, admin.TopicSpec{Name: "prices"}))
+	must(a.CreateQueue(a.ctx, admin.QueueSpec{Name: "audit", Address: "prices"}))
+	must(a.CreateQueue(a.ctx, admin.QueueSpec{Name: "empty", Address: "prices", Filter: "n > 5"}))
+	has(b, "audit", "empty")
+	b.fill("topic://prices", "kept")
+
+	must(a.Apply(a.ctx, admin.Application{Document: &admin.Document{}, Prune: true}))
+	has(b, "audit")
+	has(a, "audit")
+	b.is(b.bodies("audit"), []string{"kept"})
+}
