@@ -3,6 +3,7 @@ package actors
 import (
 	"slices"
 
+	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -82,7 +83,14 @@ func (q *queue) openIntake(ctx *supervision.Context, in *intake) {
 	if c := q.cluster; c != nil {
 		c.intakes = append(c.intakes, in)
 		ctx.Watch(in.session, in)
+	} else {
+		q.turnAway(in)
 	}
+}
+
+// turnAway ends a link that would otherwise wait for an appetite for ever.
+func (q *queue) turnAway(in *intake) {
+	q.out.post(in.session, Commands{CloseSession{fault.New(fault.WrongKind, "the queue %q has been deleted, or is no longer clustered", q.info.name)}})
 }
 
 func (q *queue) closeIntake(in *intake) {

@@ -72,7 +72,7 @@ func (q *queue) leaveCluster() {
 		return
 	}
 	for _, in := range q.cluster.intakes {
-		q.out.post(in.events, Appetite{Link: in.id})
+		q.turnAway(in)
 	}
 	q.reroute()
 	q.cluster = nil
