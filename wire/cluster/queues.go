@@ -24,7 +24,6 @@ const (
 
 // queues is the part that moves messages toward the members that have consumers for them.
 type queues struct {
-	idlePart
 	agent  *agent
 	byName map[string]*queue
 	// stale are to be planned again at the end of the turn.

@@ -85,7 +85,7 @@ func (m *member) queue(name string) actors.Queue {
 	return found[0]
 }
 
-func (m *member) facts(name string) actors.Facts { return m.ask(m.queue(name).Examine).(actors.Facts) }
+func (m *member) factsOfQ() actors.Facts { return m.ask(m.queue("q").Examine).(actors.Facts) }
 
 func (m *member) pause(name string, paused bool) {
 	m.ask(func(replyTo supervision.Recipient) { m.broker.Actors.Pause(name, paused, replyTo) })
@@ -128,8 +128,8 @@ func TestMessagesFollowAConsumerInOrderAndTheLinkThenCloses(t *testing.T) {
 	bodies := slices.Concat(numbered(0, 1000, 10), numbered(1000, 2, 3<<20), numbered(1002, 100, 10))
 	a.send("q", durable(bodies...)...)
 	b.consume("q").expect(bodies...)
-	if links := a.status().Links; len(links) != 1 || links[0].Peer != "b" || links[0].Moved != uint64(len(bodies)) || a.facts("q").Consumers != 0 {
-		t.Fatalf("a has the links %+v, and %+v", links, a.facts("q"))
+	if links := a.status().Links; len(links) != 1 || links[0].Peer != "b" || links[0].Moved != uint64(len(bodies)) || a.factsOfQ().Consumers != 0 {
+		t.Fatalf("a has the links %+v, and %+v", links, a.factsOfQ())
 	}
 	r.eventually("the link has closed", func() bool { return len(a.status().Links) == 0 })
 	if moves := r.moves(); moves != uint64(len(bodies)) {
@@ -161,8 +161,8 @@ func TestLocalConsumersComeFirstAndASlowMemberHoardsNothing(t *testing.T) {
 		t.Fatal("messages moved from a consumer that had room")
 	}
 	a.send("q", durable(numbered(0, 2000, 0)...)...)
-	if slow.await(3); b.facts("q").Messages > 2 {
-		t.Fatalf("the slow member holds %d", b.facts("q").Messages)
+	if slow.await(3); b.factsOfQ().Messages > 2 {
+		t.Fatalf("the slow member holds %d", b.factsOfQ().Messages)
 	}
 	fast, faster := c.work(fromQ, 20, 5*time.Millisecond), b.work(fromQ, 20, 3*time.Millisecond)
 	r.until("all have come", func() bool { return len(slow.got)+len(fast.got)+len(faster.got) == 2000 })
@@ -182,8 +182,8 @@ func TestAStuckConsumerBesideAHungryOneDrawsNoMessages(t *testing.T) {
 	r.until("the blue ones have come", func() bool { return len(blues[0].got)+len(blues[1].got) == 300 })
 	r.pass(5 * time.Second)
 	before := r.moves()
-	if r.pass(20 * time.Second); r.moves() != before || a.facts("q").Messages < 500 {
-		t.Fatalf("%d moves became %d, and %d messages stayed", before, r.moves(), a.facts("q").Messages)
+	if r.pass(20 * time.Second); r.moves() != before || a.factsOfQ().Messages < 500 {
+		t.Fatalf("%d moves became %d, and %d messages stayed", before, r.moves(), a.factsOfQ().Messages)
 	}
 	a.work(actors.OpenConsumer{Source: "q", Filter: "colour = 'red'"}, 10, 0).await(298)
 }
@@ -302,8 +302,8 @@ func TestASinkThatIsShortOfDiskKeepsNoMessageFromOthers(t *testing.T) {
 	}
 	before := len(w.got)
 	a.send("q", durable("1", "2")...)
-	if r.pass(3 * time.Second); len(w.got) != before || a.status().Links[0].State != clusterinfo.LinkBlocked || a.facts("q").Delivering != 0 {
-		t.Fatalf("%d came, over %+v, and a has %+v", len(w.got)-before, a.status().Links, a.facts("q"))
+	if r.pass(3 * time.Second); len(w.got) != before || a.status().Links[0].State != clusterinfo.LinkBlocked || a.factsOfQ().Delivering != 0 {
+		t.Fatalf("%d came, over %+v, and a has %+v", len(w.got)-before, a.status().Links, a.factsOfQ())
 	}
 	b.drive.SetCapacity(1 << 40)
 	r.until("the last has come", func() bool { return slices.Contains(w.bodies(), "2") })
@@ -341,7 +341,7 @@ func TestAGroupStaysWithOneConsumerWhoeverIsSenior(t *testing.T) {
 		sendAt(m)
 	}
 	next := map[string]int{}
-	if expectGroups(t, workers, next); len(senior.got) == 0 || len(workers[1].got) == 0 || b.facts("q").Cluster.BucketsElsewhere == 0 {
+	if expectGroups(t, workers, next); len(senior.got) == 0 || len(workers[1].got) == 0 || b.factsOfQ().Cluster.BucketsElsewhere == 0 {
 		t.Fatal("the groups were not spread")
 	}
 	r.pass(time.Second)
@@ -379,8 +379,8 @@ func TestTheMostSeniorExclusiveConsumerGetsEverything(t *testing.T) {
 	for _, m := range r.members {
 		m.send("q", durable(numbered(0, 20, 0)...)...)
 	}
-	if first.await(60); a.facts("q").Cluster.Sole != b.status().Self.ID {
-		t.Fatalf("a's facts are %+v", a.facts("q").Cluster)
+	if first.await(60); a.factsOfQ().Cluster.Sole != b.status().Self.ID {
+		t.Fatalf("a's facts are %+v", a.factsOfQ().Cluster)
 	}
 	r.pass(time.Second)
 	first.close()

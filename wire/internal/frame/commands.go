@@ -52,11 +52,12 @@ type OpenProducer struct {
 // OpenProducer appends the frame.
 func (w *Writer) OpenProducer(dst []byte, f OpenProducer) []byte {
 	fields := 6
-	if f.Transfer != 0 || f.Into != "" {
+	switch {
+	case f.Transfer != 0 || f.Into != "":
 		fields += 5
-	} else if f.Relay {
+	case f.Relay:
 		fields += 3
-	} else if f.Identity != 0 || f.FirstSequence != 0 {
+	case f.Identity != 0 || f.FirstSequence != 0:
 		fields += 2
 	}
 	w.begin(dst, TypeOpenProducer, fields).number(f.Session).number(f.Link).string(f.Destination).
