@@ -384,6 +384,7 @@ func TestTheMostSeniorExclusiveConsumerGetsEverything(t *testing.T) {
 	}
 	r.pass(time.Second)
 	first.close()
+	r.pass(time.Second) // What is on its way to the last owner may be overtaken.
 	a.send("q", durable(numbered(0, 20, 0)...)...)
 	if second.await(20); len(plain.got)+len(idle.got) > 0 || !slices.Equal(second.bodies(), numbered(0, 20, 0)) {
 		t.Fatalf("the others got %d, %d and %q", len(plain.got), len(idle.got), second.bodies())
