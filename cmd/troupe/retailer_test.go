@@ -176,10 +176,18 @@ func TestTheRetailerOutlastsDeathsInItsOffice(t *testing.T) {
 		}
 	}
 	// Nothing has been settled, so a copy too many would now be at the desk.
-	for i := range names {
+	for i, name := range names {
+		hq.command(i, "cluster", "drain").exits(0)
+		check(t, tills[name].Send(ctx, "sales", client.Message{Body: []byte("last")}))
+		shops[name].awaitBridge(ctx, "sales", func(b admin.Bridge) bool { return *b.MessageCount == 0 })
+		// A bridge stays with its member, which waits for it.
+		wantParts(t, hq.command(i, "cluster", "show").exits(0), "is draining", "bridge is connected")
+		for _, bridge := range []string{"sales", "prices"} {
+			command(t, "bridge", "update", bridge, "--url", "troupe://shop:s3cret@"+hq.plan[desk].Clients, "--api", "http://"+shops[name].HTTPAddress).exits(0)
+		}
 		wantParts(t, hq.command(i, "cluster", "drain", "--wait").exits(0), hq.plan[i].Name+" is drained")
 	}
-	for queue, depth := range map[string]int64{"accounting": 2 * each, "review": large, "for.lyon": 0, "for.paris": 0} {
+	for queue, depth := range map[string]int64{"accounting": 2*each + 2, "review": large, "for.lyon": 0, "for.paris": 0} {
 		hq.awaitDepth(ctx, desk, queue, depth)
 	}
 }

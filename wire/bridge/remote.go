@@ -68,7 +68,7 @@ type (
 func newRemote(a *attempt, pump supervision.Recipient, bodyWindowBytes int64) *remote {
 	r := &remote{clock: a.Env.Clock, pump: pump, bodyWindowBytes: bodyWindowBytes, tick: firstTick}
 	r.urgent = r.writer.Hello([]byte(frame.Preamble), frame.Hello{
-		MinVersion: frame.Version, MaxVersion: frame.Version, Client: "bridge " + a.bridge.Name,
+		MinVersion: frame.Version, MaxVersion: frame.Version, Client: frame.BridgeClient + a.bridge.Name,
 		User: a.target.User, Password: a.target.Password, Pulse: len(a.target.Addresses) > 1,
 	})
 	// Nothing is posted before the first tick or the welcome, which both follow accept.

@@ -84,7 +84,7 @@ func (a *agent) blockers() (list []clusterinfo.Blocker) {
 		list = append(list, clusterinfo.Blocker{Detail: "the other members have yet to hear of the drain"})
 	}
 	if a.config.Clients != nil && a.config.Clients() > 0 {
-		list = append(list, clusterinfo.Blocker{Detail: "clients are still being sent to the other members"})
+		list = append(list, clusterinfo.Blocker{Detail: "clients are still leaving, or another broker's bridge is connected; pause that, or give it another member's URL"})
 	}
 	for _, p := range a.parts {
 		list = append(list, p.drainBlockers()...)

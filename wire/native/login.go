@@ -1,6 +1,8 @@
 package native
 
 import (
+	"strings"
+
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/wire/internal/frame"
@@ -25,6 +27,9 @@ func (c *conn) hello() *fault.Error {
 			f.MinVersion, f.MaxVersion, frame.Version)
 	}
 	c.phase, c.greeting = loggingIn, &greeting{client: f.Client, profile: f.Profile, pulse: f.Pulse}
+	if door, ok := c.door.(interface{ ExpectBridge() }); ok && strings.HasPrefix(f.Client, frame.BridgeClient) {
+		door.ExpectBridge()
+	}
 	if verdict, decided := protocol.Ask(c.door, f.User, f.Password, c.port); decided {
 		c.welcome(verdict)
 	}

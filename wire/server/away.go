@@ -31,11 +31,13 @@ func (s *Server) TurnClientsAway(away bool) {
 		return
 	}
 	for _, c := range s.open.clients() {
-		c.raise(sentAway)
+		if !c.isBridge {
+			c.raise(sentAway)
+		}
 	}
 }
 
-// Clients counts the connections that [Server.TurnClientsAway] is for.
+// Clients counts the connections that [Server.TurnClientsAway] is for, and those of other brokers' bridges.
 func (s *Server) Clients() int { return len(s.open.clients()) }
 
 func (r *registry) clients() (conns []*conn) {
@@ -50,7 +52,10 @@ func (r *registry) clients() (conns []*conn) {
 }
 
 func (c *conn) isClient() bool    { return c.way == inClear || c.way == overTLS }
-func (c *conn) isUnwelcome() bool { return c.server.away.Load() && c.isClient() }
+func (c *conn) isUnwelcome() bool { return c.server.away.Load() && c.isClient() && !c.isBridge }
+
+// ExpectBridge comes before the login. A bridge is not sent away, since only this broker can settle its batches.
+func (c *conn) ExpectBridge() { c.isBridge = true }
 
 func (c *conn) draining() *fault.Error {
 	if other := protocol.ActiveOf(c.Members()); other != "" {

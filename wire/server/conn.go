@@ -36,6 +36,7 @@ type conn struct {
 	signals  atomic.Uint32
 	way      way
 	trusted  bool
+	isBridge bool
 	member   string   // its id, if the way is fromMember
 	parting  *parting // nil unless it is being sent to another member
 	// record is set by a login, under the registry's lock.

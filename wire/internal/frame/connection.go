@@ -15,6 +15,9 @@ type Hello struct {
 	Pulse bool
 }
 
+// BridgeClient begins the [Hello.Client] of a bridge.
+const BridgeClient = "bridge "
+
 // Hello appends the frame.
 func (w *Writer) Hello(dst []byte, f Hello) []byte {
 	fields := 5 + min(len(f.Profile), 1)
