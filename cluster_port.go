@@ -39,9 +39,13 @@ func (t *tenure) openClusterPort() (_ *cluster.Surroundings, err error) {
 }
 
 func (t *tenure) closeClusterPort() {
-	if t.gossip != nil {
-		t.gossip.Close()
+	if t.gossip == nil {
+		return
 	}
+	if t.assembly != nil {
+		t.gossip.AwaitLeave()
+	}
+	t.gossip.Close()
 }
 
 // clientURLs has one for each kind of listener. The first tenure of a broker that is alone begins before there are any.

@@ -30,6 +30,6 @@ func TestAClientIsSentAwayEvenIfItsOutcomesNeverCome(t *testing.T) {
 	r.DiskHeld = true
 	l.send(text("a"))
 	r.Broker.Server.TurnClientsAway(true)
-	r.Advance(4 * time.Second)
+	r.Advance(11 * time.Second)
 	l.expectClosed("amqp:connection:forced", "draining; try another member")
 }

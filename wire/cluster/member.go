@@ -69,9 +69,9 @@ func (m *Member) Start(config Config) {
 
 // Stop closes the port and cuts every connection, for good.
 func (m *Member) Stop() {
-	if m.open.close() {
+	// A peer that heard the gossip first would cut the line, and miss the farewell.
+	if m.open.close(m.surroundings.Membership.Leave) {
 		_ = m.listener.Close() // Nothing is written to it.
-		m.surroundings.Membership.Leave()
 	}
 }
 

@@ -27,7 +27,7 @@ type View struct {
 	Joins []clusterinfo.Join
 }
 
-// A Membership says who is alive and where, and decides nothing. Its methods are called in turns, and must not block.
+// A Membership says who is alive and where, and decides nothing. Its methods must not block.
 type Membership interface {
 	// Announce makes self known, in place of what was announced before. From then on views gets a [View] at each change.
 	Announce(self Node, views supervision.Recipient)

@@ -70,6 +70,8 @@ type openGates struct {
 	mu     sync.Mutex
 	gates  []openGate
 	closed bool
+	// onEmpty is called when the last has gone after close.
+	onEmpty func()
 }
 
 type openGate struct {
@@ -95,6 +97,14 @@ func (o *openGates) remove(g *gate) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.gates = slices.DeleteFunc(o.gates, func(open openGate) bool { return open.gate == g })
+	o.checkEmpty()
+}
+
+func (o *openGates) checkEmpty() {
+	if len(o.gates) == 0 && o.onEmpty != nil {
+		o.onEmpty()
+		o.onEmpty = nil
+	}
 }
 
 func (o *openGates) cutLinks(id string) {
@@ -108,7 +118,7 @@ func (o *openGates) cutLinks(id string) {
 }
 
 // close cuts all but those that are saying their last, and reports whether it is the first call.
-func (o *openGates) close() (first bool) {
+func (o *openGates) close(onEmpty func()) (first bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, g := range o.gates {
@@ -116,6 +126,9 @@ func (o *openGates) close() (first bool) {
 			g.Abort()
 		}
 	}
-	first, o.closed = !o.closed, true
+	if first, o.closed = !o.closed, true; first {
+		o.onEmpty = onEmpty
+		o.checkEmpty()
+	}
 	return first
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // partingPatience is how long a client that is sent away may wait for its confirms.
-const partingPatience = 3 * time.Second
+const partingPatience = 10 * time.Second
 
 // A parting is the end of a connection whose client is sent to another member. That one knows nothing of what was
 // sent here, so a message that is sent again there would be doubled. Nothing more is read, and all that was is first confirmed.

@@ -27,7 +27,8 @@ import (
 
 const (
 	// leavePatience is how long a stop waits for its news to go out.
-	leavePatience = 500 * time.Millisecond
+	leavePatience    = 500 * time.Millisecond
+	farewellPatience = 2 * time.Second
 	// maxAccepted has room for the lines and links of the largest cluster.
 	maxAccepted = 2048
 	// keyRounds slows down guesses at the secret by somebody who has seen a datagram.
@@ -124,6 +125,14 @@ func (g *Gossip) Announce(self cluster.Node, views supervision.Recipient) {
 
 // Leave implements [cluster.Membership].
 func (g *Gossip) Leave() { g.leave() }
+
+// AwaitLeave gives a member that has stopped a moment to take leave of its peers.
+func (g *Gossip) AwaitLeave() {
+	select {
+	case <-g.leaving.Done():
+	case <-time.After(farewellPatience):
+	}
+}
 
 // Close tells the others, if Leave has not, and closes the port and every connection.
 func (g *Gossip) Close() {

@@ -3,6 +3,7 @@ package gossip
 import (
 	"bytes"
 	"net"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -59,14 +60,14 @@ func (n *node) awaitOthers(count int) {
 
 func TestNodesMeetPartAndMeetAgain(t *testing.T) {
 	t.Parallel()
-	a := start(t, "a", Config{Secret: "s"})
-	b := start(t, "b", Config{Secret: "s", Join: []string{a.Address()}})
-	c := start(t, "c", Config{Secret: "s"})
+	a := start(t, "a", Config{Secret: t.Name()})
+	b := start(t, "b", Config{Secret: t.Name(), Join: []string{a.Address()}})
+	c := start(t, "c", Config{Secret: t.Name()})
 	c.Seek([]string{b.Address()})
 	a.awaitOthers(2)
 	c.Announce(cluster.Node{ID: "c", Incarnation: 2, Name: "c"}, c)
 	a.await("c is known anew", func(v cluster.View) bool {
-		return v.Nodes[1] == cluster.Node{ID: "c", Incarnation: 2, Name: "c", Address: c.Address()}
+		return slices.Contains(v.Nodes, cluster.Node{ID: "c", Incarnation: 2, Name: "c", Address: c.Address()})
 	})
 	c.Close()
 	b.awaitOthers(1)
