@@ -154,8 +154,8 @@ func (g *gate) pass() error {
 func (g *gate) Output(scratch []byte, room int) (data []byte, last bool) {
 	switch {
 	case len(g.output) > 0 && room > 0:
-		data, g.output = append(scratch, g.output...), nil
-		return data, g.err != nil
+		scratch, g.output = append(scratch, g.output...), nil
+		return scratch, g.err != nil
 	case g.passed:
 		return g.inner.Output(scratch, room)
 	}

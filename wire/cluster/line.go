@@ -126,12 +126,12 @@ func (l *line) Output(scratch []byte, room int) (data []byte, last bool) {
 		}
 	}
 	n := min(room, len(l.output))
-	data = append(scratch, l.output[:n]...)
+	scratch = append(scratch, l.output[:n]...)
 	l.unwrittenBytes.Add(-int64(n))
 	if l.output = l.output[n:]; len(l.output) == 0 {
 		l.output = nil
 	}
-	return data, l.ending && (l.output == nil || room == 0)
+	return scratch, l.ending && (l.output == nil || room == 0)
 }
 
 func (l *line) Closed(cause error) {

@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -50,7 +51,7 @@ func TestMembersMeetAgainAfterFaults(t *testing.T) {
 		if s := a.status(); len(s.Members) != 2 || a.sees(b).ID != id || a.sees(b).Address != b.address || r.clock.Elapsed()-began > 5*time.Second {
 			t.Fatalf("%v after a failover: %+v", r.clock.Elapsed()-began, s)
 		}
-		if conflicts := append(a.status().Conflicts, b.status().Conflicts...); len(conflicts) > 0 {
+		if conflicts := slices.Concat(a.status().Conflicts, b.status().Conflicts); len(conflicts) > 0 {
 			t.Fatalf("a failover is taken for %+v", conflicts)
 		}
 	}

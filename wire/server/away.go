@@ -79,7 +79,7 @@ func (c *conn) beginParting(overdue bool) {
 }
 
 func (c *conn) part() {
-	if p := c.parting; !p.told && (p.overdue || !c.detector.confirming()) {
+	if p := c.parting; !p.told && (p.overdue || !c.confirming()) {
 		p.told = true
 		c.Dismiss(c.draining())
 		c.stream.Wake()
