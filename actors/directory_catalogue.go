@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"hash/fnv"
 	"maps"
 	"slices"
@@ -124,7 +123,7 @@ func (t *table) addRecord(key string, value []byte) error {
 func (d *directory) restoreCatalogue() {
 	c := d.cluster
 	c.catalogue = catalogue{records: d.recovered.records, touched: map[string]bool{}, unsettled: map[string]string{}, counting: map[*queueInfo]bool{}}
-	for key, r := range c.records {
+	for key, r := range c.records { // Any order: it only marks and counts them
 		if c.touch(key); r.Definition == nil {
 			c.tombstones++
 		}
@@ -159,7 +158,7 @@ func (d *directory) fingerprintAt(key string) uint64 {
 		return 0
 	}
 	hash := fnv.New64a()
-	_, _ = fmt.Fprint(hash, id, asJSON(f))
+	_, _ = hash.Write(append(appendNumbers(nil, uint64(id)), asJSON(f)...)) // It cannot fail.
 	return hash.Sum64() | 1
 }
 

@@ -223,7 +223,7 @@ func (c *fellowship) stopTimers() {
 const maxConflicts = 100
 
 func (c *fellowship) conflicts() (all Conflicts) {
-	for key, problem := range c.unsettled {
+	for key, problem := range c.unsettled { // Any order: they are sorted
 		if problem != waits {
 			all = append(all, Conflict{Name: key, Problem: problem})
 		}

@@ -206,11 +206,11 @@ func (d *directory) reclassify() {
 		c.touch(queueAt((*entry).name))
 		d.noteWant(*entry, true)
 	}
-	for key := range c.records {
+	for key := range c.records { // Any order: it only marks them
 		c.touch(key)
 	}
 	for _, p := range c.peers {
-		for fact := range p.facts {
+		for fact := range p.facts { // Any order: it only marks them
 			if fact[:len(useFact)] == useFact {
 				c.touch(fact[len(useFact):])
 			}

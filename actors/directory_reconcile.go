@@ -25,7 +25,7 @@ func (d *directory) reconcileAll(ctx *supervision.Context) {
 	c := d.cluster
 	for c.revisit || len(c.touched) > 0 {
 		if c.revisit {
-			for key := range c.unsettled {
+			for key := range c.unsettled { // Any order: they are sorted
 				c.touched[key] = true
 			}
 		}
