@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/troupemq/troupe/actors/filter"
@@ -29,7 +28,8 @@ func (d *directory) reconcileAll(ctx *supervision.Context) {
 				c.touched[key] = true
 			}
 		}
-		keys := slices.SortedFunc(maps.Keys(c.touched), func(a, b string) int { return cmp.Or(c.turnOf(a)-c.turnOf(b), strings.Compare(a, b)) })
+		keys := slices.Sorted(maps.Keys(c.touched))
+		slices.SortStableFunc(keys, func(a, b string) int { return c.turnOf(a) - c.turnOf(b) })
 		c.revisit, c.touched = false, map[string]bool{}
 		for _, key := range keys {
 			d.reconcile(ctx, key)
