@@ -18,6 +18,7 @@ func startMember(t *testing.T, name string, config troupe.Config, others ...*rig
 	config.ClusterListen, config.MemberName, config.ClusterSecret = "127.0.0.1:0", name, t.Name()
 	config.Join = each(others, func(r *rig) string { return r.broker.ClusterAddress() })
 	r := start(t, byHTTP, config)
+	r.seesMember(name, admin.MemberActive)
 	for _, other := range others {
 		other.seesMember(name, admin.MemberActive)
 		r.seesMember(other.config.MemberName, admin.MemberActive)
@@ -87,7 +88,7 @@ func TestMembersAreJoinedDrainedAndForgotten(t *testing.T) {
 	a.toldOf("MEMBER_JOINED", "b")
 	c := startMember(t, "c", troupe.Config{}, a, b)
 	first := must(b.ClusterMembers(b.ctx, admin.Page{Limit: 2}))
-	all := append(first.Members, must(b.ClusterMembers(b.ctx, admin.Page{Cursor: *first.Next})).Members...)
+	all := slices.Concat(first.Members, must(b.ClusterMembers(b.ctx, admin.Page{Cursor: *first.Next})).Members)
 	b.is(each(all, func(m admin.ClusterMember) string { return fmt.Sprint(m.Name, " ", m.Self) }), []string{"a false", "b true", "c false"})
 	b.is(all[0].Address, a.broker.ClusterAddress())
 	a.fails(admin.ErrConflict, errOf(a.ForgetMember(a.ctx, "c")))
