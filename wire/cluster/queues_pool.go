@@ -12,9 +12,10 @@ import (
 	"github.com/troupemq/troupe/wire/bridge"
 )
 
+// maxRuns bounds the links that are open. Beyond it, each has a turn of turnPeriod. Only a test changes it.
+var maxRuns = 256
+
 const (
-	// maxRuns bounds the links that are open. Beyond it, each has a turn of turnPeriod.
-	maxRuns    = 256
 	turnPeriod = time.Second
 	// idlePeriod is how long a link stays open with nothing to do.
 	idlePeriod     = 5 * time.Second

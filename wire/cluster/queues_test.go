@@ -12,6 +12,7 @@ import (
 	"github.com/troupemq/troupe/actors/clusterinfo"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/clientcore"
+	"github.com/troupemq/troupe/wire/cluster"
 	"github.com/troupemq/troupe/wire/native"
 )
 
@@ -459,9 +460,10 @@ func TestFaultsLoseAndDoubleNothingAndLeaveNoBranch(t *testing.T) {
 }
 
 func TestMoreQueuesThanLinksTakeTurns(t *testing.T) {
+	defer cluster.LimitLinks(8)()
 	r := newRig(t, 13, 2, troupe.Config{})
 	var workers []*worker
-	for _, name := range numbered(0, 270, 0) {
+	for _, name := range numbered(0, 20, 0) {
 		r.members[0].send(name, durable("first", "stays")...)
 		workers = append(workers, r.members[1].work(actors.OpenConsumer{Source: name}, 1, -1))
 	}
@@ -469,7 +471,7 @@ func TestMoreQueuesThanLinksTakeTurns(t *testing.T) {
 		w.await(1)
 	}
 	running := slices.DeleteFunc(r.members[0].status().Links, func(l clusterinfo.Link) bool { return l.State == clusterinfo.LinkWaiting })
-	if len(running) > 256 {
+	if len(running) > 8 {
 		t.Fatalf("%d links run", len(running))
 	}
 }
