@@ -264,9 +264,9 @@ func (a *agent) onDelta(l *line, d delta) {
 
 // apply makes changes to p's postings, or with isWhole replaces them, and tells the parts what differs.
 func (a *agent) apply(p *peer, changes map[string][]byte, isWhole bool) {
-	keys := slices.Collect(maps.Keys(changes))
+	keys := slices.Collect(maps.Keys(changes)) // Any order: they are sorted below.
 	if isWhole {
-		keys = slices.AppendSeq(keys, maps.Keys(p.postings))
+		keys = slices.AppendSeq(keys, maps.Keys(p.postings)) // Any order: they are sorted below.
 	}
 	if slices.Sort(keys); p.postings == nil {
 		p.postings = map[string][]byte{}

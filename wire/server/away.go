@@ -40,17 +40,6 @@ func (s *Server) TurnClientsAway(away bool) {
 // Clients counts the connections that [Server.TurnClientsAway] is for, and those of other brokers' bridges.
 func (s *Server) Clients() int { return len(s.open.clients()) }
 
-func (r *registry) clients() (conns []*conn) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for e := r.conns.Front(); e != nil; e = e.Next() {
-		if c := e.Value.(*conn); c.record != nil && c.isClient() {
-			conns = append(conns, c)
-		}
-	}
-	return conns
-}
-
 func (c *conn) isClient() bool    { return c.way == inClear || c.way == overTLS }
 func (c *conn) isUnwelcome() bool { return c.server.away.Load() && c.isClient() && !c.isBridge }
 

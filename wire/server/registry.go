@@ -62,6 +62,17 @@ func (r *registry) list() []actors.Connection {
 	return all
 }
 
+func (r *registry) clients() (conns []*conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for e := r.conns.Front(); e != nil; e = e.Next() {
+		if c := e.Value.(*conn); c.record != nil && c.isClient() {
+			conns = append(conns, c)
+		}
+	}
+	return conns
+}
+
 // watch returns nil if there is no such connection. Otherwise its remove returns gone.
 func (r *registry) watch(number uint64, gone func()) *conn {
 	r.mu.Lock()

@@ -23,6 +23,7 @@ var exemptions = []exemption{
 	{"supervision/inspect.go", "guards a mailbox for an onlooker", []Kind{Lock}},
 	{"supervision/port.go", "guards a connection's mailbox", []Kind{Lock}},
 	{"wire/server/registry.go", "guards the list of connections", []Kind{Lock}},
+	{"wire/cluster/porter.go", "guards the list of a member's connections", []Kind{Lock}},
 	{"mgmt/trace/history.go", "lends buffers, which are empty whichever it is", []Kind{Pool}},
 	{"mgmt/login/doorman.go", "guards the lines of logins", []Kind{Lock}},
 
@@ -46,6 +47,7 @@ var exemptions = []exemption{
 	{"journal/postgres/", "the real database", []Kind{WallTime, Goroutine, Channel, Lock, Randomness, IO}},
 	{"journal/memory.go", "the disk of a real broker that keeps nothing", []Kind{Lock}},
 	{"wire/transport/", "the real network", []Kind{WallTime, Goroutine, Channel, Lock, MapOrder, Pool, IO}},
+	{"wire/cluster/gossip/", "the real membership", []Kind{WallTime, Goroutine, Channel, Lock, MapOrder, IO}},
 	{"wire/discovery/", "the real network", []Kind{WallTime, Goroutine, Channel, Randomness, IO}},
 	{"wire/client/tls.go", "dials a real broker", []Kind{IO}},
 	{"wire/client/", "the blocking shell around clientcore", []Kind{Goroutine, Channel, Lock, Pool}},
