@@ -319,9 +319,9 @@ func (d *directory) addQueue(ctx *supervision.Context, home *queueHome) {
 	info.ref = d.runtime.NewRef(home.spec())
 	home.store.account = paging.NewAccount(info.ref)
 	d.journal.Post(journal.Enrol{Holder: info.holder, To: info.ref})
-	ctx.Adopt(info.ref)
 	d.created++
-	info.key = d.created
+	info.key = d.created // Before the queue runs, since its reports have it.
+	ctx.Adopt(info.ref)
 	if d.allQueues.Add(info.key, info); info.address == NotificationAddress {
 		d.listeners.Add(1) // Before the notice, which wakes whoever publishes.
 	}
