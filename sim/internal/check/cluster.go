@@ -165,7 +165,8 @@ func (c *Cluster) owes(o *outlet, m *Message) bool {
 	if f := o.fates[m]; f != nil && f.accepting > 0 {
 		return false
 	}
-	if !o.takes(m) || !c.stored(m) || m.TTL > 0 || !m.Durable && c.lastLoss >= m.offered {
+	volatile := !m.Durable || o.fleeting && strings.Contains(o.source, "::")
+	if !o.takes(m) || !c.stored(m) || m.TTL > 0 || volatile && c.lastLoss >= m.offered {
 		return false
 	}
 	return o.pattern == "" && !o.fleeting || slices.ContainsFunc(o.readers, func(r *Reader) bool {

@@ -104,12 +104,18 @@ func (c *cluster) sweep() {
 
 // addSweeper subscribes as the last receiver of source did, since another way could replace the subscription.
 func (c *cluster) addSweeper(source string) {
-	r := &receiver{client: c.anyMember().helper("sweeper")}
+	r := &receiver{}
 	for _, other := range c.receivers {
-		if other.wish.Source == source {
-			r.config.Shared, r.config.Durable, r.clientID = other.config.Shared, other.config.Durable, other.clientID
+		if other.wish.Source != source {
+			continue
 		}
+		if other.clientID != "" { // Nobody else can have it.
+			other.quitting, other.bound = false, c.anyMember()
+			return
+		}
+		r.config.Shared, r.config.Durable = other.config.Shared, other.config.Durable
 	}
+	r.client = c.anyMember().helper("sweeper")
 	r.wish, r.config.PrefetchMessages = check.Wish{Consumer: r.machine.Name, Source: source}, 100
 	c.addReceiver(r)
 }
@@ -133,7 +139,7 @@ func (b *broker) leftovers(chosen func(actors.Queue) bool) (kind, amiss string) 
 	if len(list.Branches) > 0 {
 		return check.Recovery, fmt.Sprintf("%s has %d branches in doubt", b.name, len(list.Branches))
 	}
-	queues, ok := listAll(b, maxCount, (*actors.Broker).Queues, actors.Queue.Key)
+	queues, ok := listAll(b, maxCount, (*actors.Broker).EveryQueue, actors.Queue.Key)
 	if !ok {
 		return check.Unexpected, b.name + " does not list its queues"
 	}
