@@ -6,12 +6,6 @@ import (
 	"time"
 )
 
-// The checks that only a cluster has.
-const (
-	Restless  = "moved-too-often"
-	Undrained = "not-drained"
-)
-
 // noticeLimit is the longest that a cluster takes to get over a fault that has ended.
 const noticeLimit = 80 * time.Second
 

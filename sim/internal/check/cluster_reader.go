@@ -146,7 +146,7 @@ func (r *Reader) checkExclusive(m *Message) {
 	// Members rank by how long they have had an exclusive consumer, whichever that was.
 	first := slices.IndexFunc(r.outlet.readers, func(other *Reader) bool { return other.Exclusive && other.Member == r.Member })
 	for _, other := range r.outlet.readers {
-		if other.Exclusive && other != r && other.left == never && other.opened < m.offered-spreadLimit && 
+		if other.Exclusive && other != r && other.left == never && other.opened < m.offered-spreadLimit &&
 			(!r.Exclusive || other.opened < r.outlet.readers[first].asked-spreadLimit) && c.calm(other.asked, c.Senders.Now()) && c.firstDrain == never {
 			c.Senders.violate(RuleBroken, m, "came to %s at %s, although %s at %s is the exclusive consumer", r.Consumer, r.Member, other.Consumer, other.Member)
 		}

@@ -44,6 +44,8 @@ const (
 	Retried    = "wrong-retry"
 	Leader     = "wrong-leader"
 	Orphaned   = "held-by-nobody"
+	Restless   = "moved-too-often"
+	Undrained  = "not-drained"
 	Stuck      = "stuck"
 	Unexpected = "unexpected-failure"
 	Expected   = "expectation"

@@ -251,6 +251,24 @@ var bugs = []bug{
 		"wire/bridge/recover.go", "each(p.decideSource), ", ""},
 	{"old-pump-not-fenced", "a bridge goes on while its last connection still holds messages", check.Reordered,
 		"wire/bridge/recover.go", "p.fence, ", ""},
+
+	// A cluster.
+	{"link-doubt-left", "a member leaves the branches of a link that has nothing more to move", check.Recovery,
+		"wire/cluster/queues_doubt.go", "l.doubt = &b", "_ = b"},
+	{"move-forgets-failures", "a moved message leaves its count of failures behind", check.Miscounted,
+		"actors/queue_cluster.go", "m.Failures, m.Losses = e.failures, e.losses", "m.Failures, m.Losses = 0, 0"},
+	{"group-served-anywhere", "a member deals a group's message although another has its bucket", check.RuleBroken,
+		"actors/queue_route.go", "may = taker != nil && taker.Member == member", "may = taker != nil && (member == Here || taker.Member == member)"},
+	{"drained-too-soon", "a member says that it is drained while a queue has messages", check.Undrained,
+		"wire/cluster/queues.go", "r.Left > 0 || r.Intakes > 0", "r.Intakes > 0"},
+	{"appetite-never-ends", "a member pulls messages for consumers that are stuck", check.Restless,
+		"actors/queue_appetite.go", "return lately/2 - waiting", "return firstPull + 0*waiting"},
+	{"subscription-not-awaited", "a new subscription is answered before the other members know of it", check.Lost,
+		"wire/cluster/catalogue.go", "c.agent.whenSeen(m.Seen)", "m.Seen()"},
+	{"demand-not-heard", "a queue does not hear that another member has got consumers", check.Stuck,
+		"wire/cluster/queues.go", "qs.touch(qs.byName[name])\n\t\t}\n\t}\n}\n\nfunc (qs *queues) flush", "_ = name\n\t\t}\n\t}\n}\n\nfunc (qs *queues) flush"},
+	{"undecided-move-committed", "a link's recovery commits the sink's half of what its source never decided", check.Duplicated,
+		"wire/bridge/recover.go", "stepFor(d.sourceCommits())", "stepFor(p.link != nil || d.sourceCommits())"},
 }
 
 // habitats names the scenario in which to look for a bug that few of the others could show.
@@ -270,4 +288,7 @@ var habitats = map[string]string{
 	"dealt-stays-out": "group-survives-its-leader",
 
 	"decided-batch-rolled-back": "bridges", "undecided-batch-committed": "bridges", "source-left-in-doubt": "bridges", "old-pump-not-fenced": "bridges",
+
+	"link-doubt-left": "cluster", "move-forgets-failures": "cluster", "group-served-anywhere": "cluster", "drained-too-soon": "cluster",
+	"appetite-never-ends": "stuck-consumers-draw-no-messages", "subscription-not-awaited": "cluster", "demand-not-heard": "cluster", "undecided-move-committed": "cluster",
 }

@@ -139,7 +139,7 @@ func (b *broker) leftovers(chosen func(actors.Queue) bool) (kind, amiss string) 
 	if len(list.Branches) > 0 {
 		return check.Recovery, fmt.Sprintf("%s has %d branches in doubt", b.name, len(list.Branches))
 	}
-	queues, ok := listAll(b, maxCount, (*actors.Broker).EveryQueue, actors.Queue.Key)
+	queues, ok := ask[[]actors.Queue](b, func(replyTo supervision.Recipient) { b.assembly.Actors.EveryQueue(replyTo) })
 	if !ok {
 		return check.Unexpected, b.name + " does not list its queues"
 	}
@@ -149,10 +149,10 @@ func (b *broker) leftovers(chosen func(actors.Queue) bool) (kind, amiss string) 
 		}
 		counts, ok := ask[actors.Counts](b, func(replyTo supervision.Recipient) { q.Count(false, replyTo) })
 		if !ok {
-			return check.Unexpected, b.name + " does not count " + q.Name
+			return check.Unexpected, b.name + " does not count " + q.Key()
 		}
 		if counts.Messages+counts.Uncommitted > 0 {
-			return check.Stuck, fmt.Sprintf("%q of %s counts %+v", q.Name, b.name, counts)
+			return check.Stuck, fmt.Sprintf("%q of %s counts %+v", q.Key(), b.name, counts)
 		}
 	}
 	return "", ""
