@@ -129,6 +129,8 @@ func Pick(seed uint64) *Scenario {
 		return PickFailover(seed)
 	case random.IntN(48) < 5: // That is one in twelve of all.
 		return shipped()[slices.IndexFunc(generate.Families, func(f generate.Family) bool { return f.Bridged })]
+	case random.IntN(86) < 5: // That is one in twenty-four of all.
+		return shipped()[slices.IndexFunc(generate.Families, func(f generate.Family) bool { return f.Clustered })]
 	default:
 		return lone[max(0, i-2)]
 	}

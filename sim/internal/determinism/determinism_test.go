@@ -29,7 +29,7 @@ func TestSimulatedCodeIsDeterministic(t *testing.T) {
 			paths = append(paths, p.PkgPath)
 		}
 	}
-	for _, folder := range []string{"actors", "journal/group", "wire/protocol", "wire/native", "wire/amqp", "wire/stomp"} {
+	for _, folder := range []string{"actors", "journal/group", "wire/protocol", "wire/native", "wire/amqp", "wire/stomp", "wire/cluster"} {
 		if !slices.Contains(paths, module+"/"+folder) {
 			t.Fatalf("%s is not among %v", folder, paths)
 		}

@@ -38,7 +38,7 @@ var clusterChanges = []fault{
 }
 
 var clusterFaults = []fault{
-	{write: (*writer).drainMember},
+	{write: (*writer).drainMember}, {write: (*writer).drainMember},
 	{write: func(w *writer) { w.line("cut %s\nadvance %s", w.member(), w.duration(400*time.Millisecond)) }},
 	{write: func(w *writer) {
 		for range 6 {
@@ -150,8 +150,14 @@ func (w *writer) drainMember() {
 	if w.draining != "" && w.chance(70) {
 		w.line("undrain at=%s", w.draining)
 	}
-	w.draining = w.member()
-	if w.line("drain at=%s", w.draining); w.chance(50) {
+	if w.draining = w.member(); w.chance(30) { // It has a backlog that nobody asks for.
+		w.line("producer %s attic count=20 size=0..%d rules=delay,group at=%s\nadvance 50ms", w.ownName("p"), w.largestBytes, w.draining)
+	}
+	if w.line("drain at=%s", w.draining); w.chance(40) {
+		w.line("advance %dus", w.Int64N(20*w.roundTrip.Microseconds()))
+		w.loseSites(pick(w, "crash", "power-loss"), pick(w, w.draining, w.member()))
+	}
+	if w.chance(60) {
 		w.line("advance %s\nmember-state at=%s", pick(w, "100ms", "1s", "8s"), w.draining)
 	}
 }

@@ -263,8 +263,8 @@ var bugs = []bug{
 		"wire/cluster/queues.go", "r.Left > 0 || r.Intakes > 0", "r.Intakes > 0"},
 	{"appetite-never-ends", "a member pulls messages for consumers that are stuck", check.Restless,
 		"actors/queue_appetite.go", "return lately/2 - waiting", "return firstPull + 0*waiting"},
-	{"subscription-not-awaited", "a new subscription is answered before the other members know of it", check.Lost,
-		"wire/cluster/catalogue.go", "c.agent.whenSeen(m.Seen)", "m.Seen()"},
+	{"subscription-not-heard", "a member learns of another's subscriptions only when they meet", check.Lost,
+		"wire/cluster/catalogue.go", "!isFact || !c.known[p.ID]", "!isFact || c.known[p.ID]"},
 	{"demand-not-heard", "a queue does not hear that another member has got consumers", check.Stuck,
 		"wire/cluster/queues.go", "qs.touch(qs.byName[name])\n\t\t}\n\t}\n}\n\nfunc (qs *queues) flush", "_ = name\n\t\t}\n\t}\n}\n\nfunc (qs *queues) flush"},
 	{"undecided-move-committed", "a link's recovery commits the sink's half of what its source never decided", check.Duplicated,
@@ -289,6 +289,6 @@ var habitats = map[string]string{
 
 	"decided-batch-rolled-back": "bridges", "undecided-batch-committed": "bridges", "source-left-in-doubt": "bridges", "old-pump-not-fenced": "bridges",
 
-	"link-doubt-left": "cluster", "move-forgets-failures": "cluster", "group-served-anywhere": "cluster", "drained-too-soon": "cluster",
-	"appetite-never-ends": "stuck-consumers-draw-no-messages", "subscription-not-awaited": "cluster", "demand-not-heard": "cluster", "undecided-move-committed": "cluster",
+	"link-doubt-left": "cluster", "move-forgets-failures": "moved-message-keeps-its-failures", "group-served-anywhere": "cluster", "drained-too-soon": "drained-member-holds-nothing",
+	"appetite-never-ends": "stuck-consumers-draw-no-messages", "subscription-not-heard": "cluster", "demand-not-heard": "cluster", "undecided-move-committed": "cluster",
 }
