@@ -189,11 +189,11 @@ func (c *Cluster) Owed(reachable bool) (*Message, string) {
 func (o *outlet) canDeliver(m *Message, limited bool) (can bool) {
 	for _, r := range o.readers {
 		matches, _ := judge(r.Filter, m)
-		switch {
+		switch matches = matches && (r.Filter == "" || !limited); {
 		case r.left != never:
 		case !matches && (r.Exclusive || m.Properties[GroupProperty] != nil):
 			return false
-		case matches && (r.Filter == "" || !limited):
+		case matches:
 			can = true
 		}
 	}

@@ -25,7 +25,7 @@ func (c *cluster) finish() {
 	for _, s := range c.senders {
 		s.left = 0
 	}
-	for _, stage := range []func(){c.serveThoseWhoStayed, c.sweep, c.awaitDrains, c.checker.Finish, c.losePower, c.sweep, c.dismiss} {
+	for _, stage := range []func(){c.serveThoseWhoStayed, c.sweep, c.awaitDrains, c.checkOwed, c.losePower, c.sweep, c.dismiss} {
 		if !c.failed() {
 			stage()
 		}
@@ -71,10 +71,20 @@ func (c *cluster) serveThoseWhoStayed() {
 			return "", ""
 		}
 		if _, held := c.leftovers(); held == "" {
-			c.checker.Finish()
+			return check.Lost, fmt.Sprintf("%v is owed by %q, and no member has it", m, source)
 		}
-		return check.Stuck, fmt.Sprintf("%v does not reach the consumers of %q, or is lost", m, source)
+		return check.Stuck, fmt.Sprintf("%v does not reach the consumers of %q", m, source)
 	})
+}
+
+// checkOwed is for when no member holds anything. A subscriber may have yet to find that its link is lost.
+func (c *cluster) checkOwed() {
+	if m, _ := c.checker.Owed(false); m != nil {
+		c.run(2*lingerPeriod, nil)
+	}
+	if !c.failed() {
+		c.checker.Finish()
+	}
 }
 
 // sweep gives every queue a consumer of all its messages, at one member, and waits until no member holds anything.
