@@ -2,6 +2,7 @@ package play
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/troupemq/troupe/actors"
@@ -82,7 +83,7 @@ func (c *cluster) observe(b *broker, ref *supervision.Ref, message any) {
 	if _, own := message.(paging.Inquiry); !own {
 		b.turns++
 	}
-	if ref.Kind() != "queue" || ref.Name() == "" {
+	if ref.Kind() != "queue" || strings.HasPrefix(ref.Name(), "topic://") { // Plain subscribers have queues of their own, named alike.
 		return
 	}
 	for _, m := range actors.Carried(message) {
