@@ -262,7 +262,7 @@ var bugs = []bug{
 	{"drained-too-soon", "a member says that it is drained while a queue has messages", check.Undrained,
 		"wire/cluster/queues.go", "r.Left > 0 || r.Intakes > 0", "r.Intakes > 0"},
 	{"appetite-never-ends", "a member pulls messages for consumers that are stuck", check.Restless,
-		"actors/queue_appetite.go", "return lately/2 - waiting", "return firstPull + 0*waiting"},
+		"actors/queue_appetite.go", "&v.inCluster().hunger, q.appetiteOf(v)", "&v.inCluster().hunger, max(q.appetiteOf(v), firstPull)"},
 	{"subscription-not-heard", "a member learns of another's subscriptions only when they meet", check.Lost,
 		"wire/cluster/catalogue.go", "!isFact || !c.known[p.ID]", "!isFact || c.known[p.ID]"},
 	{"demand-not-heard", "a queue does not hear that another member has got consumers", check.Stuck,
