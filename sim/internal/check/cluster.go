@@ -238,13 +238,19 @@ type track struct {
 	changes, moves int
 }
 
+// mayBeDisowned reports whether a message is of a group that two members, one of them with old news, may each take for the other's.
+func (c *Cluster) mayBeDisowned(message int64) bool {
+	now := c.Senders.Now()
+	return c.Senders.messages[message].Properties[GroupProperty] != nil && !c.calm(now, now)
+}
+
 // Entered notes that a queue of a member is given a message.
 func (c *Cluster) Entered(message int64, queue, member string) {
 	t := c.tracks[place{message, queue}]
 	switch {
 	case t == nil:
 		c.tracks[place{message, queue}] = &track{member: member, changes: c.changes}
-	case t.changes != c.changes:
+	case t.changes != c.changes || c.mayBeDisowned(message):
 		*t = track{member: member, changes: c.changes}
 	case t.member != member:
 		if t.member, t.moves = member, t.moves+1; t.moves > c.members {
