@@ -54,11 +54,13 @@ func (d *directory) noteUse(ctx *supervision.Context, request resolve, u *use) {
 	}
 }
 
+const noInstance = "0"
+
 func (d *directory) instanceOf(session *supervision.Ref) string {
 	if t := d.bySession[session]; t != nil {
 		return strconv.FormatUint(t.Instance, 10)
 	}
-	return "0"
+	return noInstance
 }
 
 func (d *directory) noteEndOfUse(u *use) {
@@ -94,7 +96,7 @@ func (d *directory) mayConsume(q *queueInfo, request resolve) *fault.Error {
 	if !d.isShared(q) || request.role != consumerRole || q.naming != unshared {
 		return nil
 	}
-	if other := d.cluster.consumerElsewhere(q); other != "" && (other == "0" || other != d.instanceOf(request.session)) {
+	if other := d.cluster.consumerElsewhere(q); other != "" && (other == noInstance || other != d.instanceOf(request.session)) {
 		return d.cluster.hinder("the subscription %q has a consumer on another member, and is not shared", q.name)
 	}
 	return nil

@@ -145,7 +145,7 @@ func isTemporary(name string) bool { return strings.HasPrefix(name, TemporaryPre
 func (d *directory) createTemporary(ctx *supervision.Context, request resolve, answer *resolved) *fault.Error {
 	text := request.destination
 	if text == "" {
-		text = d.newTemporaryName(ctx, request.role == topicOwnerRole)
+		text = d.newTemporaryName(ctx, request.session, request.role == topicOwnerRole)
 	}
 	n, topic := d.names[text], request.role == topicOwnerRole
 	switch {
@@ -153,6 +153,8 @@ func (d *directory) createTemporary(ctx *supervision.Context, request resolve, a
 		return fault.New(fault.InvalidName, "%.80q is not the name of a temporary destination", text)
 	case n != nil && (n.outbox == nil || n.topic != topic):
 		return fault.New(fault.InUse, "%q exists", text)
+	case request.destination != "" && !d.mayReclaim(request.session, text):
+		return fault.New(fault.Forbidden, "only the client that was given the name %q can create it again", text)
 	case len(d.names)+len(d.queues) >= MaxDestinations:
 		return errTooManyDestinations
 	}

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ const (
 	maxPeers = 1024
 
 	memberIDBytes = 16
+	sealBytes     = 16
 )
 
 func kindLetter(topic bool) string {
@@ -26,13 +28,38 @@ func kindLetter(topic bool) string {
 	return "q"
 }
 
-// newTemporaryName is $temp.RANDOM, or on a member $temp.MEMBER and the kind's letter before that.
-func (d *directory) newTemporaryName(ctx *supervision.Context, topic bool) string {
+// newTemporaryName is $temp.RANDOM and a seal, or on a member $temp.MEMBER and the kind's letter before those.
+// A session that has no instance cannot come back, so its seal is random too.
+func (d *directory) newTemporaryName(ctx *supervision.Context, session *supervision.Ref, topic bool) string {
 	prefix := TemporaryPrefix
 	if d.cluster != nil {
 		prefix += d.memberID + kindLetter(topic)
 	}
-	return fmt.Sprintf("%s%016x%016x", prefix, ctx.Random(), ctx.Random())
+	stem, random := fmt.Sprintf("%s%016x", prefix, ctx.Random()), ctx.Random()
+	if instance := d.instanceOf(session); instance != noInstance {
+		return sealed(stem, instance)
+	}
+	return fmt.Sprintf("%s%016x", stem, random)
+}
+
+// sealed ties a name to a client's instance, which the name does not give away.
+func sealed(stem, instance string) string {
+	key := KeyOf([]byte(instance + "/" + stem))
+	return fmt.Sprintf("%s%x", stem, key[:sealBytes/2])
+}
+
+// mayReclaim is for a client that gives the name. All who reply know that, and another member may still have
+// the destination, so only the seal tells its owner. A name that no member has given or has is anybody's.
+func (d *directory) mayReclaim(session *supervision.Ref, temporary string) bool {
+	if d.cluster == nil {
+		return true
+	}
+	instance, stem := d.instanceOf(session), temporary[:max(0, len(temporary)-sealBytes)]
+	if instance != noInstance && sealed(stem, instance) == temporary {
+		return true
+	}
+	member, _ := birthplaceOf(temporary)
+	return member == "" && !slices.ContainsFunc(d.cluster.peers, func(p *peer) bool { return p.facts[guestFact+temporary] != "" })
 }
 
 // birthplaceOf returns "" for a name that no member has given.

@@ -141,6 +141,22 @@ func (n *conn) ownTemporary(name string, topic bool) *peer {
 	return p
 }
 
+func (n *conn) as(instance uint64) *conn {
+	n.ask(actors.Identify{Request: n.next(), Instance: instance}, 0)
+	return n
+}
+
+func TestATemporaryNameFromOutsideTheClusterStaysItsOwners(t *testing.T) {
+	a, b := fellows(t, actors.Config{})
+	name := newRig(t, actors.Config{}).connect().as(5).ownTemporary("", false).name
+	a.connect().as(5).ownTemporary(name, false)
+	gossip(a, b)
+	b.connect().as(6).ownTemporary(name, false).expectClosed(fault.Forbidden)
+	if again := b.connect().as(5).ownTemporary(name, false); again.closed {
+		t.Errorf("its owner got %v", again.err)
+	}
+}
+
 func TestRepliesFindATemporaryDestination(t *testing.T) {
 	for _, topic := range []bool{false, true} {
 		a := newFellow(t, actors.Config{})
@@ -150,12 +166,15 @@ func TestRepliesFindATemporaryDestination(t *testing.T) {
 		if a.id == b.id {
 			t.Fatal("they are one member")
 		}
-		owner := a.connect()
+		owner := a.connect().as(5)
 		temporary := owner.ownTemporary("", topic)
 		c := owner.consumer(temporary.name, 9)
 
 		replier := b.producer(temporary.name).send("1") // It has heard nothing of a.
 		b.consumer(temporary.name, 1).expectClosed(fault.InUse)
+		for _, stranger := range []*conn{b.connect(), b.connect().as(6)} {
+			stranger.ownTemporary(temporary.name, topic).expectClosed(fault.Forbidden)
+		}
 		b.forward("replies", a)
 		if c.expect("1"); c.got[0].Message.Topic != topic {
 			t.Error("it has changed its kind")
@@ -169,7 +188,7 @@ func TestRepliesFindATemporaryDestination(t *testing.T) {
 		a.producer(temporary.name).expectClosed(fault.NotFound)
 
 		// Its client comes back to b, where it is being sent to.
-		owner = b.connect()
+		owner = b.connect().as(5)
 		owner.ownTemporary(temporary.name, topic)
 		c = owner.consumer(temporary.name, 9)
 		replier.send("2")
