@@ -47,8 +47,11 @@ type waiter struct {
 // answerAwaits is posted by whoever has an answer that is to wait in that way.
 type answerAwaits func()
 
-// identifyMember gives a member the identity of its data at once, since its temporary names hold that.
+// identifyMember gives a member the identity of its data at once, since its temporary names hold that. It also raises their format.
 func (r *recovery) identifyMember() string {
+	if r.format < recordFormat {
+		r.repairs = append(r.repairs, formatEntry())
+	}
 	if r.identity == "" {
 		r.identity = fmt.Sprintf("%016x", r.runtime.Env().Random.Uint64())
 		r.repairs = append(r.repairs, journal.Entry{Key: identityKey, Value: []byte(r.identity)})

@@ -8,8 +8,8 @@ import (
 	"github.com/troupemq/troupe/journal"
 )
 
-// The records that this package keeps in the journal. The journal's format
-// version covers them: change one, and that version must change too.
+// The records that this package keeps in the journal. Change one, and [recordFormat]
+// must change too, and be stored ahead of the first such record.
 //
 // Numbers are unsigned varints, and a string is its length and its bytes.
 //

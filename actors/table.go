@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ import (
 //	branch/TX    format global branch heuristic time [user]    a prepared transaction
 //	last/0       id                     no queue has had a higher one, though its entry may be gone
 //	identity     text                   see [XAIdentity]
+//	format       number                 see [recordFormat]
 //	member       bytes                  see [Broker.StoreMembership]
 //	catalogue/KEY  JSON                 a [record]
 //	peer/ID/KEY    text                 a [Fact] of another member
@@ -41,7 +43,30 @@ const (
 	catalogueKey = "catalogue/"
 	peerKey      = "peer/"
 	memberKey    = "member"
+	formatKey    = "format"
 )
+
+// recordFormat is the latest of this package's entries and records. Data without a formatKey has format 1, whose
+// readers refuse that key. Format 2 adds a cluster's, and only a member's data is given it, before any of those.
+const recordFormat = 2
+
+func formatEntry() journal.Entry {
+	return journal.Entry{Key: formatKey, Value: appendNumbers(nil, recordFormat)}
+}
+
+// formatOf comes before any other entry is read, since those of a newer format would pass for damage.
+func formatOf(entries []journal.Entry) (uint64, error) {
+	i := slices.IndexFunc(entries, func(e journal.Entry) bool { return e.Key == formatKey })
+	if i < 0 {
+		return 1, nil
+	}
+	r := reader{rest: entries[i].Value}
+	format := r.number()
+	if format > recordFormat {
+		return 0, fmt.Errorf("%w: its records have format %d, and this program reads up to %d; use a newer troupe", journal.ErrNewerFormat, format, recordFormat)
+	}
+	return format, r.err
+}
 
 func keyOf(prefix string, id journal.Holder) string {
 	return prefix + strconv.FormatUint(uint64(id), 10)
@@ -123,6 +148,7 @@ type table struct {
 	historyRoots map[string][]byte
 	branches     map[txNumber]*transaction
 	identity     string
+	format       uint64
 	membership   []byte
 	records      map[string]*record
 	peerFacts    []journal.Entry
@@ -140,6 +166,10 @@ func decodeTable(entries []journal.Entry) (table, error) {
 	t := table{
 		queues: map[journal.Holder]*queueInfo{}, leases: map[journal.Holder]leased{}, roots: map[journal.Holder][]byte{},
 		historyRoots: map[string][]byte{}, branches: map[txNumber]*transaction{}, records: map[string]*record{},
+	}
+	var err error
+	if t.format, err = formatOf(entries); err != nil {
+		return t, err
 	}
 	for _, entry := range entries {
 		if err := t.add(entry); err != nil {
@@ -172,6 +202,9 @@ func (t *table) add(entry journal.Entry) error {
 	}
 	if entry.Key == identityKey {
 		t.identity = string(entry.Value)
+		return nil
+	}
+	if entry.Key == formatKey {
 		return nil
 	}
 	if entry.Key == memberKey {
