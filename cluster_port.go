@@ -29,7 +29,7 @@ func (t *tenure) openClusterPort() (_ *cluster.Surroundings, err error) {
 	}
 	t.gossip, err = gossip.Open(t.stopping, gossip.Config{
 		Listen: c.ClusterListen, Advertise: c.ClusterAdvertise, OwnHost: c.ownHost(), Join: c.Join,
-		Secret: c.ClusterSecret, Cert: c.TLSCert, Key: c.TLSKey, Logger: c.Logger,
+		Secret: c.ClusterSecret, Cert: c.TLSCert, Key: c.TLSKey, CA: c.ReplicaCA, Logger: c.Logger,
 	})
 	if err != nil {
 		return nil, err

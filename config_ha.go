@@ -55,12 +55,14 @@ func (c Config) checkAvailability() error {
 	switch {
 	case c.Standby && c.Journal == "memory":
 		return errors.New("--standby waits for a store that it shares, and a journal in memory is none")
+	case c.ReplicaCA != "" && c.TLSCert == "" && (c.isReplica() || c.ClusterListen != ""):
+		return errors.New("--replica-ca checks the certificates of members, so this one needs its own; give --tls-cert and --tls-key")
 	case c.isReplica():
 		return c.checkGroup()
 	case c.Node != "":
 		return errors.New("--node names a member of a group; list them all with --replicas, each as NAME=HOST:PORT")
-	case c.ReplicaListen != "" || c.ReplicaCA != "" || c.ElectionTimeout != 0:
-		return errors.New("--replica-listen, --replica-ca and --election-timeout are for a member of a group; give --node and --replicas")
+	case c.ReplicaListen != "" || c.ReplicaCA != "" && c.ClusterListen == "" || c.ElectionTimeout != 0:
+		return errors.New("--replica-listen, --replica-ca and --election-timeout are for a member of a group; give --node and --replicas, or for --replica-ca --cluster-listen")
 	}
 	return nil
 }
@@ -79,8 +81,6 @@ func (c Config) checkGroup() error {
 		return fmt.Errorf("--node %.80q is not in --replicas, which must list this node too", c.Node)
 	case c.ElectionTimeout < leastElectionTimeout || c.ElectionTimeout > longestElectionTimeout:
 		return fmt.Errorf("an --election-timeout of %v is out of range; it is from 50ms to 1m", c.ElectionTimeout)
-	case c.ReplicaCA != "" && c.TLSCert == "":
-		return errors.New("--replica-ca checks the certificates of members, so this one needs its own; give --tls-cert and --tls-key")
 	}
 	nameAt := map[string]string{}
 	for _, peer := range c.peers() {

@@ -41,9 +41,9 @@ type Config struct {
 	Listen, Advertise, OwnHost string
 	Join                       []string
 	Secret                     string
-	// Cert and Key name PEM files. With them, every stream has TLS.
-	Cert, Key string
-	Logger    *slog.Logger
+	// Cert and Key name PEM files. With them, every stream has TLS. CA names one of the authorities that a peer's must come from.
+	Cert, Key, CA string
+	Logger        *slog.Logger
 }
 
 // A Gossip is a [cluster.Membership] and its [supervision.Network], for one tenure. Close it.
@@ -81,7 +81,8 @@ func Open(ctx context.Context, config Config) (_ *Gossip, err error) {
 	}
 	if g.address, err = config.advertised(ctx, g.port.tcp.Addr().(*net.TCPAddr).AddrPort()); err == nil {
 		g.port.network, err = links.New(links.Config{
-			Cert: config.Cert, Key: config.Key, Secret: config.Secret, Aside: g.port.takeStream, MaxAccepted: maxAccepted, Logger: config.Logger,
+			Cert: config.Cert, Key: config.Key, CA: config.CA, AnyHost: true, Secret: config.Secret,
+			Aside: g.port.takeStream, MaxAccepted: maxAccepted, Logger: config.Logger,
 		})
 	}
 	if err != nil {

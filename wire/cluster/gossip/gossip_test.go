@@ -138,3 +138,16 @@ func TestStreamsHaveTLSIfThereIsACertificate(t *testing.T) {
 		start(t, "c", c.config).await("the error names "+c.want, func(v cluster.View) bool { return strings.Contains(v.Joins[0].LastError, c.want) })
 	}
 }
+
+func TestAnAuthorityDoesNotStandInForTheSecret(t *testing.T) {
+	t.Parallel()
+	authority := certtest.New(t)
+	pair := authority.Issue("member")
+	config := Config{Secret: "s", Cert: pair.CertFile, Key: pair.KeyFile, CA: authority.File}
+	a := start(t, "a", config)
+	config.Secret = "t"
+	if socket, err := start(t, "b", config).port.DialTimeout(a.Address(), time.Minute); err == nil {
+		socket.Close()
+		t.Error("it has got a stream")
+	}
+}

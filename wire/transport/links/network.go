@@ -33,6 +33,8 @@ type Config struct {
 	// CA names a PEM file of the authorities that a peer's certificate must come from, whichever end dials.
 	// Without it, any certificate will do, and the peer proves that it knows Secret in a way that nobody can relay.
 	CA, Secret string
+	// AnyHost is for peers that are dialled at addresses which their certificates need not have. They prove Secret even with a CA.
+	AnyHost bool
 	// Aside, unless nil, shares the port with what is made by [Network.DialAside]. It is given each such socket, and
 	// returns when it is done with it or the context ends. Both ends must have one, or neither.
 	Aside func(ctx context.Context, socket net.Conn)

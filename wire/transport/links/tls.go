@@ -32,13 +32,16 @@ func (n *Network) secure(ctx context.Context, socket net.Conn, host string) (net
 	if n.credentials == nil {
 		return socket, nil
 	}
-	own := n.credentials.Current()
+	own, certifiedHost := n.credentials.Current(), host
+	if n.config.AnyHost {
+		certifiedHost = ""
+	}
 	config := &tls.Config{
 		MinVersion: tls.VersionTLS13, Certificates: own.Certificates, SessionTicketsDisabled: true, DynamicRecordSizingDisabled: true,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &own.Certificates[0], nil },
 		ServerName:           host, ClientAuth: tls.RequireAnyClientCert,
 		// The stock check would refuse a server's certificate at the end that dials.
-		InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error { return verify(state, own.ClientCAs, host) },
+		InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error { return verify(state, own.ClientCAs, certifiedHost) },
 	}
 	secured := tls.Server(socket, config)
 	if host != "" {
@@ -47,7 +50,7 @@ func (n *Network) secure(ctx context.Context, socket net.Conn, host string) (net
 	detach := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	err := secured.Handshake()
 	if err == nil {
-		err = n.exchangeProofs(secured, host != "", own.ClientCAs != nil)
+		err = n.exchangeProofs(secured, host != "", own.ClientCAs != nil && !n.config.AnyHost)
 	}
 	if !detach() {
 		err = fmt.Errorf("no TLS handshake: %w", context.Cause(ctx))
