@@ -23,7 +23,9 @@ func (c *coordinator) step(ctx *supervision.Context, r *txRequest) {
 		tx = c.byXid[r.Xid]
 	}
 	var err *fault.Error
-	if tx != nil && r.Op != XARecover && r.Op != XAStart {
+	if r.Op != XARecover && r.login.isKeptFrom(r.Xid) {
+		err = errLinkBranch
+	} else if tx != nil && r.Op != XARecover && r.Op != XAStart {
 		err = c.Definitions().checkBranch(r.login, tx.user)
 	}
 	switch {
@@ -183,7 +185,7 @@ func (c *coordinator) decideByOperator(tx *transaction, r *txRequest) {
 // inDoubt includes those that are on their way to being prepared, lest a recovery miss them.
 func (c *coordinator) inDoubt(who *Login) (branches []Branch) {
 	for _, number := range slices.Sorted(maps.Keys(c.byNumber)) {
-		if tx := c.byNumber[number]; tx.phase == prepared && c.Definitions().checkBranch(who, tx.user) == nil {
+		if tx := c.byNumber[number]; tx.phase == prepared && !who.isKeptFrom(tx.xid) && c.Definitions().checkBranch(who, tx.user) == nil {
 			branches = append(branches, tx.branch())
 		}
 	}

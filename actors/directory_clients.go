@@ -8,7 +8,7 @@ import (
 // clients is the part of the directory that keeps client ids unique.
 type clients struct {
 	byClientID map[string]idUse
-	byInstance map[uint64]*tenant
+	byInstance map[instanceKey]*tenant
 	bySession  map[*supervision.Ref]*tenant
 }
 
@@ -28,7 +28,7 @@ type tenant struct {
 var errSuperseded = fault.New(fault.Timeout, "the client has connected again")
 
 func (d *directory) identify(ctx *supervision.Context, c *client) {
-	if old := d.byInstance[c.Instance]; old != nil {
+	if old := d.byInstance[c.instanceKey()]; old != nil {
 		old.successors = append(old.successors, c)
 		old.session.Post(Commands{CloseSession{errSuperseded}})
 		return
@@ -39,14 +39,14 @@ func (d *directory) identify(ctx *supervision.Context, c *client) {
 		return
 	}
 	if d.bySession == nil {
-		d.clients = clients{map[string]idUse{}, map[uint64]*tenant{}, map[*supervision.Ref]*tenant{}}
+		d.clients = clients{map[string]idUse{}, map[instanceKey]*tenant{}, map[*supervision.Ref]*tenant{}}
 	}
 	t := &tenant{client: c, watch: ctx.Watch(c.session, unidentify{c.session})}
 	if d.bySession[c.session] = t; c.ClientID != "" {
 		d.byClientID[c.ClientID] = idUse{use.sessions + 1, c.Shared}
 	}
 	if c.Instance != 0 {
-		d.byInstance[c.Instance] = t
+		d.byInstance[c.instanceKey()] = t
 	}
 	c.session.Post(identified{})
 }
@@ -63,7 +63,7 @@ func (d *directory) unidentify(ctx *supervision.Context, session *supervision.Re
 	} else {
 		delete(d.byClientID, t.ClientID)
 	}
-	delete(d.byInstance, t.Instance)
+	delete(d.byInstance, t.instanceKey())
 	for _, c := range t.successors {
 		d.identify(ctx, c)
 	}

@@ -12,7 +12,16 @@ import (
 type client struct {
 	Identify
 	session *supervision.Ref
+	trusted bool
 }
+
+// An instanceKey keeps clients from ending the sessions of links and bridges, whose instances anybody can work out.
+type instanceKey struct {
+	instance uint64
+	trusted  bool
+}
+
+func (c *client) instanceKey() instanceKey { return instanceKey{c.Instance, c.trusted} }
 
 // identified answers a *client, and unidentify takes one back.
 type (
@@ -37,7 +46,7 @@ func (s *session) identify(ctx *supervision.Context, c Identify) {
 	case len(c.ClientID) > MaxKeyBytes:
 		s.answer(c.Request, fault.New(fault.InvalidValue, "a client id has at most %d bytes", MaxKeyBytes))
 	default:
-		s.client, s.identifying = &client{c, ctx.Self()}, true
+		s.client, s.identifying = &client{c, ctx.Self(), s.login.Trusted}, true
 		s.out.post(s.directory, s.client)
 	}
 }

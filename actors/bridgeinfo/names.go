@@ -7,10 +7,10 @@ import (
 )
 
 // XidFormat is that of a batch's branches, whichever broker has the bridge. It spells "TRBR".
-const XidFormat = 0x54524252
+const XidFormat = actors.RelayXidFormat
 
 // LinkPrefix begins the id of a link between the members of a cluster, which is a bridge that has no definition.
-const LinkPrefix = "link-"
+const LinkPrefix = actors.LinkXidPrefix
 
 // LinkEnds returns the members that a branch of a link's batch is between.
 func LinkEnds(xid actors.Xid) (source, sink string, ok bool) {
