@@ -17,8 +17,9 @@ type Cluster struct {
 	// Limited says that a queue may be too full to take a message that its consumers wait for.
 	Limited bool
 
-	members int
-	outlets []*outlet
+	members       int
+	everExclusive bool
+	outlets       []*outlet
 	// bundles has, for a message of a transaction, all that it sent.
 	bundles map[*Message][]*Message
 	// troubles are the times at which members may have disagreed about each other, in order.
@@ -238,10 +239,11 @@ type track struct {
 	changes, moves int
 }
 
-// mayBeDisowned reports whether a message is of a group that two members, one of them with old news, may each take for the other's.
+// mayBeDisowned reports whether a message has one owner, by its group or an exclusive consumer, which
+// two members may each take to be the other, since one of them has old news.
 func (c *Cluster) mayBeDisowned(message int64) bool {
 	now := c.Senders.Now()
-	return c.Senders.messages[message].Properties[GroupProperty] != nil && !c.calm(now, now)
+	return (c.everExclusive || c.Senders.messages[message].Properties[GroupProperty] != nil) && !c.calm(now, now)
 }
 
 // Entered notes that a queue of a member is given a message.

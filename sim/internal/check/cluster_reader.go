@@ -40,6 +40,7 @@ func (c *Cluster) Reading(w Wish) *Reader {
 		r.outlet.filter = w.Filter
 	}
 	c.changes++
+	c.everExclusive = c.everExclusive || w.Exclusive
 	return r
 }
 
