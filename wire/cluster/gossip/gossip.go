@@ -58,6 +58,9 @@ type Gossip struct {
 	running sync.WaitGroup
 	// announced asks for self to be spread.
 	announced chan struct{}
+	// unknown ends at the first Announce, or at Leave.
+	unknown context.Context
+	know    context.CancelFunc
 
 	mu      sync.Mutex
 	self    cluster.Node
@@ -94,6 +97,7 @@ func Open(ctx context.Context, config Config) (_ *Gossip, err error) {
 		g.joins = append(g.joins, &target{address: address})
 	}
 	g.leaving, g.leave = context.WithCancel(context.Background())
+	g.unknown, g.know = context.WithCancel(g.leaving)
 	g.running.Go(g.port.readDatagrams)
 	g.running.Go(g.run)
 	return g, nil
@@ -102,9 +106,10 @@ func Open(ctx context.Context, config Config) (_ *Gossip, err error) {
 // Address is the HOST:PORT at which the others reach this node.
 func (g *Gossip) Address() string { return g.address.String() }
 
-// Listen implements [supervision.Network], once, for the port that is bound already.
+// Listen implements [supervision.Network], once, for the port that is bound already. Callers wait in the
+// socket's backlog until Announce: a member that is starting would hang up, which looks like a wrong port.
 func (g *Gossip) Listen(_ string, accept supervision.Acceptor) (supervision.Listener, error) {
-	return g.port.network.Serve(g.port.tcp, accept), nil
+	return g.port.network.Serve(heldListener{g.port.tcp, g.unknown.Done()}, accept), nil
 }
 
 // Dial implements [supervision.Network].
@@ -117,6 +122,7 @@ func (g *Gossip) Announce(self cluster.Node, views supervision.Recipient) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.self, g.views = self, views
+	g.know()
 	g.tell()
 	select {
 	case g.announced <- struct{}{}:

@@ -2,6 +2,8 @@ package gossip
 
 import (
 	"bytes"
+	"errors"
+	"log/slog"
 	"net"
 	"slices"
 	"strings"
@@ -86,6 +88,51 @@ func TestAWrongSecretIsNamed(t *testing.T) {
 	})
 	if nodes := a.view.Load().Nodes; len(nodes) > 0 {
 		t.Fatalf("let in %+v", nodes)
+	}
+}
+
+func TestAJoinWaitsForAMemberThatIsStarting(t *testing.T) {
+	t.Parallel()
+	g, err := Open(t.Context(), Config{Listen: "127.0.0.1:0"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer g.Close()
+	var announced atomic.Bool
+	_, _ = g.Listen("", func(supervision.Stream) supervision.Handler {
+		if !announced.Load() {
+			t.Error("a stream has come to a member that would hang up on it")
+		}
+		return silence{}
+	})
+	early, err := net.Dial("tcp", g.Address())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer early.Close()
+	b := start(t, "b", Config{Join: []string{g.Address(), start(t, "c", Config{}).Address()}})
+	b.awaitOthers(1)
+	announced.Store(true)
+	g.Announce(cluster.Node{ID: "a", Incarnation: 1, Name: "a"}, &node{})
+	b.awaitOthers(2)
+}
+
+func TestEachNewCauseOfAFailedJoinIsLoggedOnce(t *testing.T) {
+	var log bytes.Buffer
+	join := &target{address: "mq1:7946"}
+	g := &Gossip{config: Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}, joins: []*target{join}}
+	refused, secret := errors.New("dial tcp: connection refused"), errors.New("another secret")
+	for i, step := range []struct {
+		err   error
+		lines int
+	}{
+		{refused, 1}, {refused, 1}, {secret, 2}, {refused, 2},
+		{errors.New("read tcp 10.0.0.2:4001: i/o timeout"), 3}, {errors.New("read tcp 10.0.0.2:4002: i/o timeout"), 3},
+		{nil, 3}, {refused, 4},
+	} {
+		if g.note(join, step.err); strings.Count(log.String(), "\n") != step.lines {
+			t.Fatalf("after step %d, want %d lines:\n%s", i, step.lines, &log)
+		}
 	}
 }
 

@@ -111,6 +111,17 @@ func (p *port) takeStream(ctx context.Context, socket net.Conn) {
 	}
 }
 
+// A heldListener accepts nothing before released is closed.
+type heldListener struct {
+	net.Listener
+	released <-chan struct{}
+}
+
+func (l heldListener) Accept() (net.Conn, error) {
+	<-l.released
+	return l.Listener.Accept()
+}
+
 type lent struct {
 	net.Conn
 	reader io.Reader

@@ -25,6 +25,8 @@ type target struct {
 	joined  bool
 	err     string
 	erredAt time.Time
+	// warned has the kinds of error that the log has had since the last success.
+	warned []string
 }
 
 func (t *target) describe() clusterinfo.Join {
@@ -189,6 +191,14 @@ func explain(err error) error {
 	return errors.New(text)
 }
 
+const maxWarnings = 8
+
+// kindOf leaves out the start of a network's error, which may name a port that differs at each try.
+func kindOf(err error) string {
+	text := err.Error()
+	return text[strings.LastIndex(text, ":")+1:]
+}
+
 func (g *Gossip) note(t *target, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -199,7 +209,10 @@ func (g *Gossip) note(t *target, err error) {
 	if !slices.Contains(g.joins, t) || t.joined && before.joined {
 		return
 	}
-	if err != nil && (before.joined || before.err == "") {
+	if err == nil {
+		t.warned = nil
+	} else if kind := kindOf(err); !slices.Contains(t.warned, kind) && len(t.warned) < maxWarnings {
+		t.warned = append(t.warned, kind)
 		g.config.Logger.Warn("cannot join a member, and will go on trying", "address", t.address, "error", err)
 	}
 	g.tell()
