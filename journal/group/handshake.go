@@ -33,6 +33,9 @@ type refusal string
 func (r refusal) Error() string { return string(r) }
 
 type handshake struct {
+	// misdialled, unless empty, is what a dialler is told that means another listener.
+	misdialled string
+
 	self, secret string
 	dialled      bool
 	nonce        []byte
@@ -65,6 +68,8 @@ func (h *handshake) next(g greeting) (*greeting, error) {
 		return &greeting{Nonce: h.nonce}, nil
 	case !hmac.Equal(g.Proof, h.proof("dialler")):
 		why = fmt.Sprintf("the cluster secret of %.64q is not that of %s", h.hello.From, h.self)
+	case h.hello.To != h.self && h.misdialled != "":
+		why = h.misdialled
 	case h.hello.To != h.self || h.hello.From == h.self:
 		why = fmt.Sprintf("the member lists differ: %.64q has the address of %s for %.64q", h.hello.From, h.self, h.hello.To)
 	default:

@@ -17,7 +17,8 @@ func Introduce(self, to, secret string, nonce []byte) (*Introduction, []byte) {
 
 // AwaitIntroduction begins one at the end that has accepted.
 func AwaitIntroduction(self, secret string, nonce []byte) *Introduction {
-	return &Introduction{handshake{self: self, secret: secret, nonce: nonce}}
+	const misdialled = "its address now belongs to another member, or to a later start of it"
+	return &Introduction{handshake{self: self, secret: secret, nonce: nonce, misdialled: misdialled}}
 }
 
 // Next takes a greeting, and returns the answer if there is one. With an error, that is the last.
