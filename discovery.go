@@ -44,7 +44,7 @@ func (b *Broker) serveDiscovery() error {
 }
 
 func (b *Broker) discovered() discovery.Answer {
-	a := discovery.Answer{Node: b.config.Node, Active: b.Active()}
+	a := discovery.Answer{Node: b.config.Node, Active: b.Active() && !b.isDraining()}
 	add := func(address string, overTLS bool) {
 		if overTLS {
 			a.URLs = append(a.URLs, "troupes://"+address)

@@ -187,6 +187,21 @@ func TestDiscoveryOnAMachineWithOnlyLoopback(t *testing.T) {
 	}
 }
 
+func TestADrainedMemberIsDiscoveredAsPassive(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	machine{"env"}.serve(t, "member of a cluster", "--journal memory --listen 127.0.0.1:7001 --http 127.0.0.1:7002 --cluster-listen 127.0.0.1:7003 --discovery hq")
+	await := func(want string) {
+		for ctx := bounded(t); discovered(t, 1, "") != want; {
+			check(t, ctx.Err())
+		}
+	}
+	await("hq - active none troupe://127.0.0.1:7001")
+	command(t, "cluster", "drain", "--wait", "--api", "http://127.0.0.1:7002").exits(0)
+	await("hq - passive none troupe://127.0.0.1:7001")
+}
+
 func must2[T any](value T, err error) T {
 	must(err)
 	return value
