@@ -11,7 +11,7 @@ import (
 	"github.com/troupemq/troupe/mgmt/admin"
 )
 
-// Memberlist gives up on a node that it has found dead, so the members have to find each other again.
+// The cut is too short for memberlist to stop gossiping to the dead, which takes 30 s.
 func TestAPartitionOfARealNetworkHeals(t *testing.T) {
 	if !isolated(t) {
 		return

@@ -52,11 +52,12 @@ func (n *memberNode) await(what string, holds func(admin.Cluster) bool) admin.Cl
 	n.t.Helper()
 	for last := (admin.Cluster{}); ; time.Sleep(20 * time.Millisecond) {
 		status, err := n.api().Admin().Cluster(n.ctx)
-		if err == nil && holds(status) {
+		switch {
+		case err == nil && holds(status):
 			return status
-		} else if err == nil {
+		case err == nil:
 			last = status
-		} else if n.ctx.Err() != nil {
+		case n.ctx.Err() != nil:
 			n.t.Fatalf("gave up waiting until %s: %+v", what, last)
 		}
 	}
