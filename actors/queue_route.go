@@ -48,6 +48,7 @@ func (q *queue) mayGo(e *entry, member string, only *Filters) (may, known bool) 
 		may = plan.Sole == nil && len(q.exclusives) == 0 && e.more().group == ""
 	case plan.Heir != "":
 		may = member == plan.Heir
+	case member != Here && q.cluster.isResting(e.place): // Also with an owner elsewhere: that one may take this member for the owner.
 	case plan.Sole != nil:
 		may = member == plan.Sole.Member
 	case plan.Draining:
@@ -60,7 +61,7 @@ func (q *queue) mayGo(e *entry, member string, only *Filters) (may, known bool) 
 		}
 		may = taker != nil && taker.Member == member
 	default:
-		may = member == Here || !q.cluster.isResting(e.place)
+		may = true
 	}
 	if !may {
 		return false, true

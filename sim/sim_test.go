@@ -84,6 +84,17 @@ advance 1s
 `), 12)
 }
 
+// In these seeds a half-open connection leaves two members each taking the other for a group's owner.
+func TestMembersThatDisagreeDoNotBounceMessages(t *testing.T) {
+	scenario, err := sim.Load("cluster")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, seed := range []uint64{6129, 7033, 8207} {
+		passesWith(t, scenario, seed)
+	}
+}
+
 // A link without an address carries on past a message that was refused. Sent again, that one
 // is the newer value. Few seeds have it so: the first is 70.
 func TestAValueThatIsSentAgainMayComeLast(t *testing.T) {

@@ -237,7 +237,11 @@ type place struct {
 type track struct {
 	member         string
 	changes, moves int
+	entered        time.Duration
 }
+
+// leastRest is less than a member keeps a message that it has pulled.
+const leastRest = 500 * time.Millisecond
 
 // mayBeDisowned reports whether a message has one owner, by its group or an exclusive consumer, which
 // two members may each take to be the other, since one of them has old news.
@@ -248,14 +252,14 @@ func (c *Cluster) mayBeDisowned(message int64) bool {
 
 // Entered notes that a queue of a member is given a message.
 func (c *Cluster) Entered(message int64, queue, member string) {
-	t := c.tracks[place{message, queue}]
+	t, now := c.tracks[place{message, queue}], c.Senders.Now()
 	switch {
 	case t == nil:
-		c.tracks[place{message, queue}] = &track{member: member, changes: c.changes}
-	case t.changes != c.changes || c.mayBeDisowned(message):
-		*t = track{member: member, changes: c.changes}
+		c.tracks[place{message, queue}] = &track{member: member, changes: c.changes, entered: now}
+	case t.changes != c.changes || c.mayBeDisowned(message) && now-t.entered >= leastRest:
+		*t = track{member: member, changes: c.changes, entered: now}
 	case t.member != member:
-		if t.member, t.moves = member, t.moves+1; t.moves > c.members {
+		if t.member, t.moves, t.entered = member, t.moves+1, now; t.moves > c.members {
 			c.Senders.violate(Restless, c.Senders.messages[message], "has moved %d times among %d members, while the consumers of %q stayed as they were", t.moves, c.members, queue)
 		}
 	}
