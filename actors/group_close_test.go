@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/troupemq/troupe/actors"
-	"github.com/troupemq/troupe/internal/seeded"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 const closesGroup = actors.GroupSequenceProperty + ":-1"

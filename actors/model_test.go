@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/troupemq/troupe/actors"
-	"github.com/troupemq/troupe/internal/seeded"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 // plainQueue is the rules written the slow and obvious way.

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/troupemq/troupe/internal/seeded"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 func TestParseDestination(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
-	"github.com/troupemq/troupe/internal/seeded"
 	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 // A row is what an operator can see of a message, in a model of the queues "q" and "DLQ".

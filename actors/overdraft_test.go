@@ -11,7 +11,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
-	"github.com/troupemq/troupe/internal/seeded"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 func overdrawing(o *actors.OpenProducer) { o.Overdraws = true }

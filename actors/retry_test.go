@@ -12,8 +12,8 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
-	"github.com/troupemq/troupe/internal/seeded"
 	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 const dlq = actors.DeadLetterQueue

@@ -10,8 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/troupemq/troupe/internal/seeded"
 	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 // A backer is the reader of a Backup, who asks only when the test says.

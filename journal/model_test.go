@@ -13,9 +13,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/troupemq/troupe/internal/seeded"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/journal/faultdisk"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 // A model drives a rig at random and knows what the journal has promised.

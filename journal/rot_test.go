@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/troupemq/troupe/internal/seeded"
 	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 func TestRotIsHarmlessOrReportedAndCostsOneRecordAtMost(t *testing.T) {

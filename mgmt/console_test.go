@@ -32,7 +32,7 @@ func TestTheConsoleIsServedToAnybodyAtAnyTime(t *testing.T) {
 }
 
 func TestEveryFileOfTheConsoleHasItsType(t *testing.T) {
-	r, assets := serve(t), os.DirFS("console/assets")
+	r, assets := serve(t), os.DirFS("internal/console/assets")
 	types := map[string]string{".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 	err := fs.WalkDir(assets, ".", func(name string, _ fs.DirEntry, err error) error {
 		if want, known := types[path.Ext(name)]; known {

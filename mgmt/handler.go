@@ -11,7 +11,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
-	"github.com/troupemq/troupe/mgmt/console"
+	"github.com/troupemq/troupe/mgmt/internal/console"
 	"github.com/troupemq/troupe/mgmt/login"
 	"github.com/troupemq/troupe/mgmt/ops"
 	"github.com/troupemq/troupe/mgmt/sites"

@@ -5,8 +5,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/troupemq/troupe/internal/seeded"
 	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 func TestASmallMapAgreesWithAMap(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe/cmd/internal/child"
-	"github.com/troupemq/troupe/internal/steady"
+	"github.com/troupemq/troupe/mgmt/steady"
 	"github.com/troupemq/troupe/wire/client"
 )
 

@@ -69,7 +69,7 @@ type office struct {
 func planOffice(t *testing.T) *office {
 	plan, err := child.PlanGroup(t.TempDir(), "office-1", "office-2", "office-3")
 	check(t, err)
-	return &office{t: t, file: withCheapLogins(t, "../../examples/retailer/office.yaml", "s3cret"), plan: plan}
+	return &office{t: t, file: withCheapLogins(t, "../../docs/examples/retailer/office.yaml", "s3cret"), plan: plan}
 }
 
 func (o *office) open(i int) {
@@ -113,7 +113,7 @@ func TestTheRetailerOutlastsDeathsInItsOffice(t *testing.T) {
 	}
 	shops, tills := map[string]broker{}, map[string]*client.Conn{}
 	for i, name := range names {
-		shops[name] = serve(t, t.TempDir(), "--config", "../../examples/retailer/shop.yaml", "--http", "127.0.0.1:0",
+		shops[name] = serve(t, t.TempDir(), "--config", "../../docs/examples/retailer/shop.yaml", "--http", "127.0.0.1:0",
 			"--set", "SHOP_PASSWORD=s3cret", "--set", "OFFICE="+hq.plan[i].Clients, "--set", "SHOP="+name)
 		tills[name] = shops[name].dial()
 		check(t, tills[name].Send(ctx, "sales", client.Message{Body: []byte("practice"), Properties: map[string]any{"training": true}}))

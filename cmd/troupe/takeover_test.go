@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe/cmd/internal/child"
-	"github.com/troupemq/troupe/internal/steady"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/mgmt/remote"
+	"github.com/troupemq/troupe/mgmt/steady"
 	"github.com/troupemq/troupe/wire/client"
 )
 

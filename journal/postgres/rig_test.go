@@ -14,8 +14,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/troupemq/troupe/internal/faultproxy"
 	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/journal/faultproxy"
 	"github.com/troupemq/troupe/journal/postgres/pgtest"
 )
 

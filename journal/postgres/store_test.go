@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/troupemq/troupe/internal/faultproxy"
 	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/journal/faultproxy"
 	"github.com/troupemq/troupe/journal/postgres/pgtest"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
-	"github.com/troupemq/troupe/internal/seeded"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/mgmt/ops"
+	"github.com/troupemq/troupe/supervision/seeded"
 )
 
 const (

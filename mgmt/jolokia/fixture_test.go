@@ -14,7 +14,7 @@ import (
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/mgmt/admin"
-	"github.com/troupemq/troupe/mgmt/jolokia/jolokiatest"
+	"github.com/troupemq/troupe/mgmt/internal/jolokiatest"
 )
 
 const password = "open-sesame"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
-	"github.com/troupemq/troupe/mgmt/usage"
+	"github.com/troupemq/troupe/mgmt/internal/usage"
 )
 
 // How many queues are listed by default.

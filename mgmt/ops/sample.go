@@ -9,7 +9,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/mgmt/admin"
-	"github.com/troupemq/troupe/mgmt/usage"
+	"github.com/troupemq/troupe/mgmt/internal/usage"
 )
 
 const (

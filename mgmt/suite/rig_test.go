@@ -18,7 +18,7 @@ import (
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/mgmt/admin"
-	"github.com/troupemq/troupe/mgmt/jolokia/jolokiatest"
+	"github.com/troupemq/troupe/mgmt/internal/jolokiatest"
 	"github.com/troupemq/troupe/mgmt/ops"
 	"github.com/troupemq/troupe/mgmt/remote"
 	"github.com/troupemq/troupe/wire/client"

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/troupemq/troupe"
-	"github.com/troupemq/troupe/internal/seeded"
+	"github.com/troupemq/troupe/supervision/seeded"
 	"github.com/troupemq/troupe/wire/amqp/codec"
 	"github.com/troupemq/troupe/wire/internal/brokertest"
 )

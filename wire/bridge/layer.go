@@ -2,7 +2,7 @@ package bridge
 
 import (
 	"github.com/troupemq/troupe/supervision"
-	"github.com/troupemq/troupe/wire/transport/compressed"
+	"github.com/troupemq/troupe/wire/internal/compressed"
 )
 
 // layered puts what the bridge asks for between a stream and the handler that accept makes.

@@ -3,7 +3,7 @@ package server
 import (
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
-	"github.com/troupemq/troupe/wire/transport/compressed"
+	"github.com/troupemq/troupe/wire/internal/compressed"
 )
 
 const compressedName = "Troupe, compressed"

@@ -3,7 +3,7 @@ package server
 import (
 	"testing"
 
-	"github.com/troupemq/troupe/wire/transport/compressed"
+	"github.com/troupemq/troupe/wire/internal/compressed"
 )
 
 // stored is a block that is not packed.

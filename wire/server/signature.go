@@ -3,8 +3,8 @@ package server
 import (
 	"bytes"
 
+	"github.com/troupemq/troupe/wire/internal/compressed"
 	"github.com/troupemq/troupe/wire/internal/frame"
-	"github.com/troupemq/troupe/wire/transport/compressed"
 	"github.com/troupemq/troupe/wire/transport/websocket"
 )
 

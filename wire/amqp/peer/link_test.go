@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/troupemq/troupe/internal/seeded"
+	"github.com/troupemq/troupe/supervision/seeded"
 	"github.com/troupemq/troupe/wire/amqp/codec"
 	"github.com/troupemq/troupe/wire/amqp/peer"
 )

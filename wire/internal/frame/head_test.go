@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/troupemq/troupe/actors/fault"
-	"github.com/troupemq/troupe/internal/seeded"
+	"github.com/troupemq/troupe/supervision/seeded"
 	"github.com/troupemq/troupe/wire/internal/frame"
 	"github.com/troupemq/troupe/wire/internal/wiretest"
 )

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/troupemq/troupe/actors/filter"
-	"github.com/troupemq/troupe/internal/seeded"
+	"github.com/troupemq/troupe/supervision/seeded"
 	"github.com/troupemq/troupe/wire/internal/frame"
 	"github.com/troupemq/troupe/wire/internal/wiretest"
 )

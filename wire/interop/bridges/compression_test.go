@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/troupemq/troupe/internal/faultproxy"
+	"github.com/troupemq/troupe/journal/faultproxy"
 	"github.com/troupemq/troupe/mgmt/admin"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/troupemq/troupe"
-	"github.com/troupemq/troupe/internal/faultproxy"
+	"github.com/troupemq/troupe/journal/faultproxy"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/wire/client"
 	"github.com/troupemq/troupe/wire/interop/internal/rig"

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe"
-	"github.com/troupemq/troupe/internal/steady"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/mgmt/remote"
+	"github.com/troupemq/troupe/mgmt/steady"
 )
 
 // join starts a node that may not be active. Its rig calls it over HTTP, which answers either way.

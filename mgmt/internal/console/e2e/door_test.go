@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/troupemq/troupe/mgmt/console"
+	"github.com/troupemq/troupe/mgmt/internal/console"
 )
 
 // A door keeps its port while the broker behind it is away. A port that is let go may be taken by another test.
