@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"github.com/troupemq/troupe/mgmt/config"
 )
 
 const moduleRoot = "../../.."
@@ -152,4 +154,20 @@ func unknownWords(cmd *cobra.Command, line string) (unknown []string) {
 		}
 	}
 	return unknown
+}
+
+func TestManualHasValidYAML(t *testing.T) {
+	variables := func(string) (string, bool) { return "text", true }
+	seen := 0
+	for path, page := range readManual(t) {
+		for _, sample := range page.yaml {
+			seen++
+			if _, err := config.ReadDocument("sample", strings.NewReader(sample), variables); err != nil {
+				t.Errorf("%s: %v, in\n%s", path, err, sample)
+			}
+		}
+	}
+	if seen == 0 {
+		t.Error("found no sample")
+	}
 }
