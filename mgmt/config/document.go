@@ -17,6 +17,7 @@ type documentReader struct {
 
 type sectionReader interface {
 	field() field
+	describe() FileKey
 	// blame finds the line of a mistake in one of its items. check tries the whole document again.
 	blame(m *ops.Mistake, check func() error) error
 }

@@ -50,9 +50,16 @@ func Main(args []string) int {
 	return execute(context.Background(), root, args, "")
 }
 
+// Command returns the tree of commands, from which the reference, the manual pages and the completions are made.
+func Command() *cobra.Command {
+	root := rootCommand()
+	root.InitDefaultCompletionCmd()
+	return root
+}
+
 func commands() []*cobra.Command {
 	return append(operationCommands(), whyCommand(), eventsCommand(), usageCommand(), tapCommand(), shellCommand(),
-		serveCommand(), applyCommand(), exportCommand(), sendCommand(), receiveCommand(), benchCommand(), dataCommand(), simCommand(), discoverCommand(), versionCommand())
+		serveCommand(), applyCommand(), exportCommand(), sendCommand(), receiveCommand(), benchCommand(), dataCommand(), simCommand(), discoverCommand(), healthCommand(), versionCommand())
 }
 
 func rootCommand() *cobra.Command {
