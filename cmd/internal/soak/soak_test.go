@@ -62,6 +62,7 @@ type life struct {
 
 // Kills would hide a leak, so the middle three fifths are one life.
 func TestSoak(t *testing.T) {
+	t.Setenv("GORACE", "halt_on_error=1") // A broker that is killed would take its races with it.
 	dir := t.TempDir()
 	s := &soak{
 		t: t, dataDir: filepath.Join(dir, "data"), configFile: filepath.Join(dir, "troupe.yaml"), lanes: newLanes(),
