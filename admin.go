@@ -11,6 +11,7 @@ import (
 	"github.com/troupemq/troupe/journal/postgres"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/mgmt/ops"
+	"github.com/troupemq/troupe/wire/formats"
 )
 
 var host = ops.Caller{Login: actors.Host, Via: "go"}
@@ -48,7 +49,7 @@ func (b *Broker) managed() (*tenure, error) {
 func (t *tenure) startManaging() {
 	b := t.broker
 	t.manager = ops.New(ops.Broker{
-		Core: t.assembly.Actors, Stopping: t.stopping.Done(), Stopped: t.halted, Now: b.env.Clock.Now, Logger: b.config.Logger, ContentOf: contentOf,
+		Core: t.assembly.Actors, Stopping: t.stopping.Done(), Stopped: t.halted, Now: b.env.Clock.Now, Logger: b.config.Logger, ContentOf: formats.ContentOf,
 		Describe: t.describe, Traces: t.assembly.Traces, ClientURL: b.clientURL, Composer: t.assembly.Composer, Replicas: role{b},
 		Connections: t.assembly.Server.LoggedIn, Disconnect: t.assembly.Server.Disconnect, NeedsUsers: b.config.exposed() != "",
 		Bridges: t.assembly.BridgeStatuses, Random: b.env.Random, Cluster: t.managedMember(),
@@ -87,4 +88,18 @@ func (b *Broker) clientURL() string {
 	default:
 		return "amqp://" + address
 	}
+}
+
+// Tap shows what is sent to an address from now on, without consuming it or slowing
+// it. The address need not exist. ctx bounds only the opening; close the tap to end it.
+func (b *Broker) Tap(ctx context.Context, spec admin.TapSpec) (admin.Tap, error) {
+	active, err := b.managed()
+	if err != nil {
+		return nil, err
+	}
+	t, err := active.manager.Tap(ctx, host, spec)
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
 }

@@ -9,12 +9,15 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/journal"
+	"github.com/troupemq/troupe/journal/group"
+	"github.com/troupemq/troupe/journal/group/seat"
 	"github.com/troupemq/troupe/mgmt/login"
 	"github.com/troupemq/troupe/mgmt/ops"
 	"github.com/troupemq/troupe/mgmt/trace"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/amqp"
 	"github.com/troupemq/troupe/wire/cluster"
+	"github.com/troupemq/troupe/wire/formats"
 	"github.com/troupemq/troupe/wire/protocol"
 	"github.com/troupemq/troupe/wire/server"
 	"github.com/troupemq/troupe/wire/transport/websocket"
@@ -90,7 +93,7 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 	if err != nil {
 		return nil, err
 	}
-	a := &Assembly{Runtime: supervision.NewRuntime(world.Env), ContentOf: contentOf}
+	a := &Assembly{Runtime: supervision.NewRuntime(world.Env), ContentOf: formats.ContentOf}
 	core := config.forActors()
 	a.Composer = ops.Composer{Compose: amqp.Compose, PieceBytes: int(core.PieceBytes()), MaxMessageBytes: config.largestMessageBytes()}
 	core.Notices, core.Requests, core.Redefined = world.Notices, world.Requests, &a.bridges
@@ -125,10 +128,35 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 	a.Server = server.New(protocol.Config{
 		Core: a.Actors, Clock: world.Clock, Logger: world.Logger, MaxMessageBytes: config.largestMessageBytes(), Version: world.Version,
 		PieceBytes: config.forActors().PieceBytes(), MaxCostBytes: config.forActors().LargestCostBytes(), Heartbeat: world.Heartbeat,
-		ContentOf: contentOf, Checks: storedChecks, Overdrawn: new(atomic.Int64), Unfinished: new(atomic.Int64),
+		ContentOf: formats.ContentOf, Checks: formats.Checks, Overdrawn: new(atomic.Int64), Unfinished: new(atomic.Int64),
 	})
 	a.Server.Guard(a.Actors, a.Doorman)
 	a.Server.AllowOrigins(origins)
 	a.joinCluster(config)
 	return a, nil
+}
+
+// A ReplicaWorld is what a member of a group knows of its machine, and of the broker that it is to run. See [World] before using it.
+type ReplicaWorld struct {
+	// Of World, the node uses the Env, the machine's own Disk and the sizes of the journal.
+	World
+	Host    seat.Host
+	Network supervision.Network
+	// Advertise, KeepBytes and Changed are as in [group.Config].
+	Advertise group.Advertisement
+	KeepBytes int64
+	Changed   func(group.Status)
+}
+
+// RunReplica opens the node that config describes. It starts no goroutine. See [World] before using it.
+func RunReplica(config Config, world ReplicaWorld) (*seat.Seat, error) {
+	config, err := config.complete()
+	if err != nil {
+		return nil, err
+	}
+	return seat.Take(group.Config{
+		Name: config.Node, Peers: config.peers(), Secret: config.ClusterSecret, Listen: config.ReplicaListen, Advertise: world.Advertise,
+		Env: world.Env, Network: world.Network, Disk: world.Disk, Journal: config.forJournal(world.World),
+		ElectionTimeout: config.ElectionTimeout, KeepBytes: world.KeepBytes, Changed: world.Changed,
+	}, world.Host)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/journal/group/seat"
 	"github.com/troupemq/troupe/mgmt/login"
 	"github.com/troupemq/troupe/mgmt/sites"
 	"github.com/troupemq/troupe/supervision"
@@ -48,7 +49,7 @@ type Broker struct {
 	// journalKind is that of the last store that was opened.
 	journalKind atomic.Pointer[string]
 	// replica is nil outside a group, and deposed says that a store has been taken from this broker.
-	replica atomic.Pointer[Replica]
+	replica atomic.Pointer[seat.Seat]
 	deposed atomic.Bool
 	// running is set once Start has opened the listeners.
 	running atomic.Bool

@@ -1,100 +1,96 @@
 package troupe
 
 import (
-	"errors"
-	"fmt"
 	"net"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
+	"slices"
 
-	"github.com/troupemq/troupe/actors"
-	"github.com/troupemq/troupe/actors/fault"
-	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/mgmt/ops"
 	"github.com/troupemq/troupe/wire/cluster"
-	"github.com/troupemq/troupe/wire/server"
+	"github.com/troupemq/troupe/wire/cluster/gossip"
 )
 
-func (c Config) checkCluster() error {
-	switch _, _, err := net.SplitHostPort(c.ClusterListen); {
-	case len(c.MemberName) > cluster.MaxNameBytes || !utf8.ValidString(c.MemberName) || strings.ContainsFunc(c.MemberName, unicode.IsControl):
-		return fmt.Errorf("--member-name %.80q must be text of at most %d bytes", c.MemberName, cluster.MaxNameBytes)
-	case c.ClusterListen == "" && (len(c.Join) > 0 || c.ClusterAdvertise != ""):
-		return errors.New("--join and --cluster-advertise are for a member of a cluster; give --cluster-listen, the HOST:PORT at which the others reach this one")
-	case c.ClusterListen == "":
-		return nil
-	case err != nil:
-		return fmt.Errorf("--cluster-listen %.300q must be HOST:PORT, such as 0.0.0.0:7946", c.ClusterListen)
-	case c.ClusterAdvertise != "" && !isDialable(c.ClusterAdvertise):
-		return fmt.Errorf("--cluster-advertise %.300q must be a HOST:PORT that other members can reach", c.ClusterAdvertise)
+// ClusterAddress is where other members reach this one, with the port filled in. It is empty unless the broker is an active member.
+func (b *Broker) ClusterAddress() string {
+	if t := b.current.Load(); t != nil && t.gossip != nil {
+		return t.gossip.Address()
 	}
-	for _, address := range c.Join {
-		if !isDialable(address) {
-			return fmt.Errorf("--join %.300q must be the HOST:PORT of another member's --cluster-listen", address)
-		}
-		if err := c.checkSecretFor(address); err != nil {
-			return err
-		}
-	}
-	return c.checkSecretFor(c.ClusterListen)
+	return ""
 }
 
-func isDialable(address string) bool {
-	host, port, _ := net.SplitHostPort(address)
-	number, err := strconv.ParseUint(port, 10, 16)
-	return err == nil && number != 0 && !isEveryAddress(host)
+func (b *Broker) isDraining() bool {
+	t := b.serving()
+	return t != nil && t.assembly.Draining()
 }
 
-func (a *Assembly) joinCluster(config Config) {
-	if a.member == nil {
-		return
+// openClusterPort returns nil for a broker that is no member.
+func (t *tenure) openClusterPort() (_ *cluster.Surroundings, err error) {
+	c := t.config
+	if c.ClusterListen == "" {
+		return nil, nil
 	}
-	a.Server.AdvertiseElsewhere(a.elsewhere)
-	a.member.Start(cluster.Config{
-		TurnClientsAway: a.Server.TurnClientsAway, Clients: a.Server.Clients,
-		Config: a.bridges.config, Name: config.MemberName, Secret: config.ClusterSecret, AcceptLink: a.Server.AcceptMember,
-		MemberChanged: a.announceMember,
+	t.gossip, err = gossip.Open(t.stopping, gossip.Config{
+		Listen: c.ClusterListen, Advertise: c.ClusterAdvertise, OwnHost: c.ownHost(), Join: c.Join,
+		Secret: c.ClusterSecret, Cert: c.TLSCert, Key: c.TLSKey, CA: c.ReplicaCA, Logger: c.Logger,
 	})
-}
-
-// elsewhere is where the clients of a draining member are sent.
-func (a *Assembly) elsewhere() (listeners []server.Member) {
-	for _, url := range a.member.Elsewhere() {
-		scheme, address, _ := strings.Cut(url, "://")
-		listeners = append(listeners, server.Member{Address: address, TLS: scheme == "troupes"})
+	if err != nil {
+		return nil, err
 	}
-	return listeners
+	c.Logger.Info("open to the cluster", "address", t.gossip.Address(), "tls", c.TLSCert != "")
+	return &cluster.Surroundings{Membership: t.gossip, Network: t.gossip, Advertise: t.gossip.Address(), ClientURLs: t.clientURLs()}, nil
 }
 
-func (a *Assembly) leaveCluster() {
-	if a.member != nil {
-		a.member.Stop()
-	}
-}
-
-// IsMember reports whether the broker is a member of a cluster.
-func (a *Assembly) IsMember() bool { return a.member != nil }
-
-// ClusterStatus has a clusterinfo.Status posted to replyTo, or a *[fault.Error] if the broker is no member or has stopped.
-func (a *Assembly) ClusterStatus(replyTo supervision.Recipient) {
-	if a.member == nil {
-		replyTo.Post(errNoMember)
+func (t *tenure) closeClusterPort() {
+	if t.gossip == nil {
 		return
 	}
-	a.member.Status(replyTo)
-}
-
-// SetDraining begins to drain the member, or has it resume. Once that is on disk, replyTo gets an [actors.Done].
-func (a *Assembly) SetDraining(draining bool, replyTo supervision.Recipient) {
-	if a.member == nil {
-		replyTo.Post(actors.Done{Err: errNoMember})
-		return
+	if t.assembly != nil {
+		t.gossip.AwaitLeave()
 	}
-	a.member.SetDraining(draining, replyTo)
+	t.gossip.Close()
 }
 
-// Draining reports whether the broker is a member that is draining or drained.
-func (a *Assembly) Draining() bool { return a.member != nil && a.member.Draining() }
+// clientURLs has one for each kind of listener. The first tenure of a broker that is alone begins before there are any.
+func (t *tenure) clientURLs() (urls []string) {
+	b := t.broker
+	schemes := map[bool]string{false: "troupe://", true: "troupes://"}
+	if t.config.Advertise != "" {
+		address, overTLS := b.advertised()
+		return []string{schemes[overTLS] + address}
+	}
+	for i, bound := range [][]string{onNetwork(b.addresses), onNetwork(b.tlsAddresses)} {
+		if len(bound) == 0 {
+			continue
+		}
+		host, port, _ := net.SplitHostPort(b.reachable(bound[max(0, slices.IndexFunc(bound, func(a string) bool { return !isLoopback(a) }))]))
+		if isEveryAddress(host) {
+			host, _, _ = net.SplitHostPort(t.gossip.Address())
+		}
+		urls = append(urls, schemes[i == 1]+net.JoinHostPort(host, port))
+	}
+	return urls
+}
 
-var errNoMember = fault.New(fault.InvalidValue, "this broker is no member of a cluster; start it with --cluster-listen")
+// A managedMember is the agent with its membership, as an operator has them.
+type managedMember struct {
+	*cluster.Member
+	gossip *gossip.Gossip
+	config Config
+}
+
+func (t *tenure) managedMember() ops.Member {
+	if t.assembly.member == nil {
+		return nil
+	}
+	return managedMember{t.assembly.member, t.gossip, t.broker.config}
+}
+
+// Join holds the address to the rules for --join.
+func (m managedMember) Join(address string) error {
+	m.config.Join = []string{address}
+	if err := m.config.checkCluster(); err != nil {
+		return err
+	}
+	return m.gossip.Join(address)
+}
+
+func (m managedMember) Unjoin(address string) { m.gossip.Unjoin(address) }

@@ -17,6 +17,7 @@ import (
 	"github.com/troupemq/troupe/mgmt/ops"
 	"github.com/troupemq/troupe/mgmt/sites"
 	"github.com/troupemq/troupe/paging"
+	"github.com/troupemq/troupe/wire/formats"
 )
 
 // Config describes a broker. Only DataDir is required.
@@ -196,10 +197,24 @@ func (c Config) complete() (Config, error) {
 func (c Config) forActors() actors.Config {
 	config := actors.Config{
 		MemoryLimitBytes: c.MemoryLimit, Volatile: c.Journal == "memory", TransactionTimeout: c.TransactionTimeout,
-		Formats: propertyReaders,
+		Formats: formats.Properties,
 	}
 	for _, s := range c.Settings {
 		config.Settings = append(config.Settings, ops.CoreSetting(s))
 	}
 	return config
 }
+
+// A Site is another broker that this one's console can manage.
+type Site = sites.Site
+
+// A Setting applies to the addresses whose names fit its Match.
+type Setting = admin.Setting
+
+// Since 0 means "not given", these stand for a value that is given as nothing.
+const (
+	// Unlimited lets a [Setting] lift the limit that a less specific one sets.
+	Unlimited = admin.Unlimited
+	// None turns off a delay, a jitter, a duplicate window or a time-out.
+	None = admin.None
+)

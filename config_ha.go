@@ -8,12 +8,16 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/troupemq/troupe/journal/group"
 	"github.com/troupemq/troupe/journal/postgres"
 	"github.com/troupemq/troupe/mgmt/admin"
 	"github.com/troupemq/troupe/mgmt/ops"
+	"github.com/troupemq/troupe/wire/cluster"
 )
 
 const (
@@ -46,13 +50,9 @@ func (c Config) peers() (peers []group.Peer) {
 }
 
 func (c Config) checkAvailability() error {
-	if c.Advertise != "" {
-		host, port, _ := net.SplitHostPort(c.Advertise)
-		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || isEveryAddress(host) {
-			return fmt.Errorf("--advertise %.300q must be a HOST:PORT that clients can reach, such as mq1.example:5672", c.Advertise)
-		}
-	}
 	switch {
+	case c.Advertise != "" && !isDialable(c.Advertise):
+		return fmt.Errorf("--advertise %.300q must be a HOST:PORT that clients can reach, such as mq1.example:5672", c.Advertise)
 	case c.Standby && c.Journal == "memory":
 		return errors.New("--standby waits for a store that it shares, and a journal in memory is none")
 	case c.ReplicaCA != "" && c.TLSCert == "" && (c.isReplica() || c.ClusterListen != ""):
@@ -123,4 +123,34 @@ func isLoopback(address string) bool {
 func isEveryAddress(host string) bool {
 	ip, _ := netip.ParseAddr(host)
 	return host == "" || ip.IsUnspecified()
+}
+
+func (c Config) checkCluster() error {
+	switch _, _, err := net.SplitHostPort(c.ClusterListen); {
+	case len(c.MemberName) > cluster.MaxNameBytes || !utf8.ValidString(c.MemberName) || strings.ContainsFunc(c.MemberName, unicode.IsControl):
+		return fmt.Errorf("--member-name %.80q must be text of at most %d bytes", c.MemberName, cluster.MaxNameBytes)
+	case c.ClusterListen == "" && (len(c.Join) > 0 || c.ClusterAdvertise != ""):
+		return errors.New("--join and --cluster-advertise are for a member of a cluster; give --cluster-listen, the HOST:PORT at which the others reach this one")
+	case c.ClusterListen == "":
+		return nil
+	case err != nil:
+		return fmt.Errorf("--cluster-listen %.300q must be HOST:PORT, such as 0.0.0.0:7946", c.ClusterListen)
+	case c.ClusterAdvertise != "" && !isDialable(c.ClusterAdvertise):
+		return fmt.Errorf("--cluster-advertise %.300q must be a HOST:PORT that other members can reach", c.ClusterAdvertise)
+	}
+	for _, address := range c.Join {
+		if !isDialable(address) {
+			return fmt.Errorf("--join %.300q must be the HOST:PORT of another member's --cluster-listen", address)
+		}
+		if err := c.checkSecretFor(address); err != nil {
+			return err
+		}
+	}
+	return c.checkSecretFor(c.ClusterListen)
+}
+
+func isDialable(address string) bool {
+	host, port, _ := net.SplitHostPort(address)
+	number, err := strconv.ParseUint(port, 10, 16)
+	return err == nil && number != 0 && !isEveryAddress(host)
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -75,7 +76,10 @@ func (b webBroker) wants(want, request string, headers ...string) (http.Header, 
 func (b webBroker) logIn(prefix, user string, headers ...string) string {
 	b.t.Helper()
 	_, body := b.wants("200", fmt.Sprintf(`POST %s/api/v1/session {"user":%q,"password":"%[2]s-secret"}`, prefix, user), headers...)
-	var got admin.Token
+	var got struct {
+		Token, User string
+		Expires     time.Time
+	}
 	if err := json.Unmarshal(body, &got); err != nil || got.User != user || got.Expires.IsZero() {
 		b.t.Fatalf("got %s", body)
 	}

@@ -1,73 +1,40 @@
 package troupe
 
 import (
-	"time"
-
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/troupemq/troupe/wire/client"
+	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/fault"
+	"github.com/troupemq/troupe/wire/hosted"
 )
 
-// Credit permits that many more messages. A producer sends it to its owner,
-// and an owner sends it to its consumer.
-type Credit struct{ Messages int }
-
-// Publish has a producer send a message, and uses one of the owner's credit.
-// The message must not change until its [Confirm].
-type Publish struct {
-	Message client.Message
-	// Token comes back in the Confirm.
-	Token any
-}
-
-// Confirm answers a [Publish]. Without Err, the message is in its queues, and on disk if durable.
-type Confirm struct {
-	Token any
-	Err   error
-}
-
-// Held tells a producer's owner why the broker takes nothing for now, such as
-// [client.ErrDiskLow], or with a nil Err that it does again. Messages wait
-// meanwhile. If the producer ends first, their errors wrap the reason.
-type Held struct{ Err error }
-
-// Subscribed says that a consumer gets every message published from now on.
-type Subscribed struct{}
-
-// A Delivery is a message from a consumer to its owner, for one of the owner's credit.
-// Its body is whole, however long, and is the owner's memory, not the broker's.
-type Delivery struct {
-	client.Message
-	// Tag names the delivery in an [Ack].
-	Tag         uint64
-	Destination string
-	Timestamp   time.Time
-	Redelivered bool
-	// Count and DeadLetter are as in [client.Delivery].
-	Count      int
-	DeadLetter *client.DeadLetter
-}
-
-// Ack has a consumer acknowledge a [Delivery].
-type Ack struct{ Tag uint64 }
-
-// Fail has a consumer give a [Delivery] back, as [client.Delivery.Fail] does.
-type Fail struct{ Tag uint64 }
-
-// Reject has a consumer dead-letter a [Delivery] at once.
-type Reject struct{ Tag uint64 }
-
-// Acked answers an [Ack], [Fail] or [Reject]. Without Err, that is on disk.
-type Acked struct {
-	Tag uint64
-	Err error
-}
-
-// Close has a producer or consumer stop once all that it was sent is answered.
-type Close struct{}
-
-// LinkClosed is the last that a producer or consumer says. Err is nil after [Close].
-type LinkClosed struct{ Err error }
+// The messages between a program's own actor and its producers and consumers.
+type (
+	// Credit permits that many more messages. A producer sends it to its owner, and an owner to its consumer.
+	Credit = hosted.Credit
+	// Publish has a producer send a message.
+	Publish = hosted.Publish
+	// Confirm answers a Publish.
+	Confirm = hosted.Confirm
+	// Held tells a producer's owner why the broker takes nothing for now.
+	Held = hosted.Held
+	// Subscribed says that a consumer gets every message published from now on.
+	Subscribed = hosted.Subscribed
+	// Delivery is a message from a consumer to its owner.
+	Delivery = hosted.Delivery
+	// Ack has a consumer acknowledge a Delivery.
+	Ack = hosted.Ack
+	// Fail has a consumer give a Delivery back.
+	Fail = hosted.Fail
+	// Reject has a consumer dead-letter a Delivery.
+	Reject = hosted.Reject
+	// Acked answers an Ack, Fail or Reject.
+	Acked = hosted.Acked
+	// Close has a producer or consumer stop once all that it was sent is answered.
+	Close = hosted.Close
+	// LinkClosed is the last that a producer or consumer says.
+	LinkClosed = hosted.LinkClosed
+)
 
 // SpawnProducer starts an actor that sends to destination for owner, an actor
 // in [Broker.ActorSystem].
@@ -78,10 +45,7 @@ type LinkClosed struct{ Err error }
 // [Close] or when its owner stops. If it is stopped or fails, what is unanswered gets an error.
 // It fails when the broker ceases to be active, and with [ErrNotActive] if it is not.
 func (b *Broker) SpawnProducer(owner *actor.PID, destination string) *actor.PID {
-	core := b.config.forActors()
-	return b.spawnLink(owner, &hostProducer{
-		destination: destination, maxMessageBytes: b.config.largestMessageBytes(), pieceBytes: core.PieceBytes(), maxCostBytes: core.LargestCostBytes(),
-	})
+	return b.forHost().SpawnProducer(owner, destination)
 }
 
 // SpawnConsumer starts an actor that receives from source for owner, an actor
@@ -92,5 +56,19 @@ func (b *Broker) SpawnProducer(owner *actor.PID, destination string) *actor.PID 
 // The consumer stops as a producer does; what
 // was not acknowledged then goes back, marked redelivered.
 func (b *Broker) SpawnConsumer(owner *actor.PID, source string) *actor.PID {
-	return b.spawnLink(owner, &hostConsumer{source: source, unsettled: map[uint64]struct{}{}})
+	return b.forHost().SpawnConsumer(owner, source)
+}
+
+func (b *Broker) forHost() hosted.Broker {
+	core := b.config.forActors()
+	return hosted.Broker{
+		System: b.ActorSystem(), MaxMessageBytes: b.config.largestMessageBytes(), PieceBytes: core.PieceBytes(), MaxCostBytes: core.LargestCostBytes(),
+		Core: func() (*actors.Broker, *fault.Error) {
+			t, refusal := b.tenure()
+			if refusal != nil {
+				return nil, refusal
+			}
+			return t.assembly.Actors, nil
+		},
+	}
 }

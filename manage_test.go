@@ -41,7 +41,7 @@ func TestDeleteRefusesAQueueInUse(t *testing.T) {
 	b := start(t, troupe.Config{DataDir: t.TempDir()})
 	producer := must(connect(t, b).NewProducer(t.Context(), "q"))
 	wantError(t, producer.Send(t.Context(), client.Message{}), nil)
-	wantError(t, b.DeleteQueue(t.Context(), "q"), troupe.ErrInUse)
+	wantError(t, b.DeleteQueue(t.Context(), "q"), client.ErrInUse)
 	wantError(t, producer.Close(t.Context()), nil)
 	wantError(t, b.DeleteQueue(t.Context(), "q"), nil)
 	wantError(t, b.DeleteQueue(t.Context(), "q"), client.ErrNotFound)

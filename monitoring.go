@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/troupemq/troupe/actors"
@@ -13,6 +14,7 @@ import (
 	"github.com/troupemq/troupe/mgmt/metrics"
 	"github.com/troupemq/troupe/mgmt/notify"
 	"github.com/troupemq/troupe/mgmt/ops"
+	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/stomp"
 )
 
@@ -79,4 +81,15 @@ func (t *tenure) serveEvents(w http.ResponseWriter, r *http.Request, who ops.Cal
 
 func (t *tenure) serveMetrics(w http.ResponseWriter, r *http.Request, _ ops.Caller) {
 	t.metrics.ServeHTTP(w, r)
+}
+
+// notices passes each on to the hub. One about a user first ends the tokens that it has made void.
+// It comes from the operation itself, so they have ended by the time that it is answered.
+func (t *tenure) notices() supervision.Recipient {
+	return supervision.RecipientFunc(func(message any) {
+		if n := message.(actors.Notice); strings.HasPrefix(string(n.Type), "USER_") {
+			t.broker.tokens.Review(n.Detail, t.manager.Core.Definitions())
+		}
+		t.hub.Post(message)
+	})
 }

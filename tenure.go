@@ -6,14 +6,18 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/mgmt"
 	"github.com/troupemq/troupe/mgmt/courier"
 	"github.com/troupemq/troupe/mgmt/login"
 	"github.com/troupemq/troupe/mgmt/notify"
 	"github.com/troupemq/troupe/mgmt/ops"
+	"github.com/troupemq/troupe/mgmt/trace"
 	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/supervision/stoppable"
 	"github.com/troupemq/troupe/wire/cluster/gossip"
+	"github.com/troupemq/troupe/wire/hosted"
 	"github.com/troupemq/troupe/wire/transport/links"
 )
 
@@ -23,15 +27,15 @@ type tenure struct {
 	broker   *Broker
 	config   Config
 	began    time.Time
-	clock    *tenureClock
+	clock    *stoppable.Clock
 	disk     journal.Disk
 	assembly *Assembly
 	manager  *ops.Manager
 	extras   []mgmt.Extra
 	outbound links.Outbound
 	gossip   *gossip.Gossip // nil outside a cluster
+	traces   trace.Writer
 	monitoring
-	tracing
 
 	stopping  context.Context // also ends when the broker is closing
 	beginStop context.CancelFunc
@@ -41,7 +45,7 @@ type tenure struct {
 
 // beginTenure recovers a broker from disk, and lets clients in. The disk stays the caller's to close.
 func (b *Broker) beginTenure(disk journal.Disk) (*tenure, error) {
-	t := &tenure{broker: b, config: *b.declared.Load(), began: time.Now(), clock: newTenureClock(b.env.Clock), disk: disk, halted: make(chan struct{})}
+	t := &tenure{broker: b, config: *b.declared.Load(), began: time.Now(), clock: stoppable.NewClock(b.env.Clock), disk: disk, halted: make(chan struct{})}
 	t.stopping, t.beginStop = context.WithCancel(b.closing)
 	if remote, ok := disk.(journal.Remote); ok {
 		context.AfterFunc(t.stopping, remote.StopWaiting)
@@ -128,8 +132,15 @@ func (t *tenure) end() error {
 	t.outbound.Close()
 	t.closeClusterPort()
 	t.endWatching()
-	t.clock.stopAll()
+	t.clock.StopAll()
 	t.broker.current.Store(nil)
-	t.broker.ActorSystem().EventStream.Publish(actorsHalted{t})
+	t.broker.ActorSystem().EventStream.Publish(hosted.Halted{Core: t.assembly.Actors})
 	return t.failure
+}
+
+func (t *tenure) bridgeNetwork(b actors.Bridge, secure bool) (supervision.Network, error) {
+	if !secure {
+		return t.outbound.Network(nil), nil
+	}
+	return t.outbound.Network(new(links.ClientTLS(b.TLS))), nil
 }

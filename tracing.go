@@ -8,23 +8,14 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe/mgmt/trace"
+	"github.com/troupemq/troupe/wire/formats"
 )
 
 const (
 	largestDefaultTraceSize = 16 << 20
 	largestTraceSize        = 1 << 30 // A search reads all of it.
 	defaultTraceLogSize     = 64 << 20
-	// traceSaveInterval is about how much of the history a crash takes.
-	traceSaveInterval = time.Second
 )
-
-// tracing is the part of a [tenure] that has the files of its history. Each may be nil.
-type tracing struct {
-	traceFile *trace.File
-	traceLog  *trace.Log
-	// traceTrouble is the last error that was logged.
-	traceTrouble string
-}
 
 func (c *Config) completeTracing() error {
 	c.TraceSize = cmp.Or(c.TraceSize, min(max(c.MemoryLimit/16, trace.LeastSizeBytes), largestDefaultTraceSize))
@@ -45,7 +36,7 @@ func (c Config) newHistory(now time.Time) *trace.History {
 	if c.TraceSize == None {
 		return nil
 	}
-	return trace.New(c.TraceSize, now.UnixMilli(), idReaders)
+	return trace.New(c.TraceSize, now.UnixMilli(), formats.IDs)
 }
 
 // loadHistory comes before the journal is opened, so that a newer file is refused with none changed.
@@ -57,65 +48,28 @@ func (t *tenure) loadHistory() (_ *trace.History, err error) {
 	if t.config.hasDataDir() {
 		dir := t.config.DataDir
 		logPath = cmp.Or(logPath, filepath.Join(dir, "trace.log"))
-		if t.traceFile, err = trace.Keep(history, filepath.Join(dir, "trace.history"), t.broker.env.Clock.Now().UnixMilli()); errors.Is(err, trace.ErrNewer) {
+		if t.traces.File, err = trace.Keep(history, filepath.Join(dir, "trace.history"), t.broker.env.Clock.Now().UnixMilli()); errors.Is(err, trace.ErrNewer) {
 			return nil, err
 		} else if err != nil {
 			t.config.Logger.Warn("the trace history cannot be read, so this run's will not be saved", "cause", err.Error())
 		}
 	}
 	if logPath != "" {
-		t.traceLog = trace.NewLog(history, logPath, t.config.TraceLogSize)
+		t.traces.Log = trace.NewLog(history, logPath, t.config.TraceLogSize)
 	}
 	return history, nil
 }
 
 // keepTraces writes until ctx ends, which is after the actors have stopped.
 func (t *tenure) keepTraces(ctx context.Context) {
-	ticker := time.NewTicker(traceSaveInterval)
-	defer ticker.Stop()
-	var linesDue chan struct{}
-	if t.traceLog != nil {
-		linesDue = t.traceLog.Due
-	}
-	for {
-		select {
-		case <-linesDue:
-			t.writeTraceLog()
-		case <-ticker.C:
-			t.saveHistory()
-		case <-ctx.Done():
-			if t.traceLog != nil {
-				t.writeTraceLog()
-				t.noteTraceTrouble(t.traceLog.Close())
-			}
-			if t.traceFile != nil {
-				t.saveHistory()
-				t.noteTraceTrouble(t.traceFile.Close())
-			}
-			return
-		}
-	}
-}
-
-func (t *tenure) writeTraceLog() {
-	t.noteTraceTrouble(t.traceLog.Write(!t.assembly.Actors.DiskIsLow() && t.hasRoomFor(t.config.TraceLogSize)))
-}
-
-func (t *tenure) saveHistory() {
-	if t.traceFile != nil && t.traceFile.IsBehind() && t.hasRoomFor(t.config.TraceSize) {
-		t.noteTraceTrouble(t.traceFile.Save())
-	}
+	t.traces.Logger = t.config.Logger
+	t.traces.RoomForFile = func() bool { return t.hasRoomFor(t.config.TraceSize) }
+	t.traces.RoomForLog = func() bool { return !t.assembly.Actors.DiskIsLow() && t.hasRoomFor(t.config.TraceLogSize) }
+	t.traces.Run(ctx)
 }
 
 // hasRoomFor keeps traces from taking any of the space at which producers would wait.
 func (t *tenure) hasRoomFor(sizeBytes int64) bool {
 	space, err := t.space()
 	return err == nil && space.CanSpare(sizeBytes, t.config.MinFreeDisk)
-}
-
-func (t *tenure) noteTraceTrouble(err error) {
-	if err != nil && err.Error() != t.traceTrouble {
-		t.traceTrouble = err.Error()
-		t.config.Logger.Warn("traces cannot be written", "cause", t.traceTrouble)
-	}
 }

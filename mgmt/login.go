@@ -9,6 +9,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/httponly"
 	"github.com/troupemq/troupe/mgmt/ops"
 )
 
@@ -70,34 +71,34 @@ func (h *handler) askDoorman(ctx context.Context, offered actors.Credentials) (u
 	return user, err
 }
 
-func (h *handler) showSession(v *visit, _ admin.Nothing) (admin.Identity, error) {
+func (h *handler) showSession(v *visit, _ admin.Nothing) (httponly.Identity, error) {
 	done, err := h.identify(v)
 	defer done()
 	if err != nil && ops.ErrorOf(err).Kind != admin.ErrUnauthenticated {
-		return admin.Identity{}, err
+		return httponly.Identity{}, err
 	}
-	return admin.Identity{
+	return httponly.Identity{
 		User: v.who.User, NeedsLogin: v.hasUsers(), ManagesAll: v.managesAll(), ReadOnly: !v.hasUsers() && !v.who.Local, Version: h.Version,
 	}, nil
 }
 
 // createSession takes no certificate in place of the password, since the token would be good without its key.
-func (h *handler) createSession(v *visit, given admin.Password) (admin.Token, error) {
+func (h *handler) createSession(v *visit, given httponly.Password) (httponly.Token, error) {
 	if !v.hasUsers() {
-		return admin.Token{}, refusal(admin.ErrConflict, "the broker has no users, so it needs no login")
+		return httponly.Token{}, refusal(admin.ErrConflict, "the broker has no users, so it needs no login")
 	}
 	name, err := h.askDoorman(v.Context(), actors.Credentials{User: given.User, Password: given.Password, Remote: v.RemoteAddr})
 	if err != nil {
-		return admin.Token{}, err // The doorman has logged and notified it.
+		return httponly.Token{}, err // The doorman has logged and notified it.
 	}
 	user := v.definitions.User(name)
 	if user == nil {
-		return admin.Token{}, refusal(admin.ErrUnavailable, "the users have changed meanwhile; try again")
+		return httponly.Token{}, refusal(admin.ErrUnavailable, "the users have changed meanwhile; try again")
 	}
 	token, expires := h.Tokens.Issue(user)
 	v.who.User = name
 	v.manager.Audit(v.who, v.route.op.Name, "", nil)
-	return admin.Token{Token: token, User: name, Expires: expires.UTC()}, nil
+	return httponly.Token{Token: token, User: name, Expires: expires.UTC()}, nil
 }
 
 // deleteSession also succeeds for a token that has ended already.

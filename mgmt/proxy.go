@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/httponly"
 	"github.com/troupemq/troupe/mgmt/sites"
 )
 
@@ -21,8 +22,8 @@ func (v *visit) permitSites() error {
 }
 
 // listSites, like any list, has only what the caller may manage.
-func (h *handler) listSites(v *visit, _ admin.Nothing) (list admin.Sites, err error) {
-	if list.Sites = []admin.Site{}; v.permitSites() == nil {
+func (h *handler) listSites(v *visit, _ admin.Nothing) (list httponly.Sites, err error) {
+	if list.Sites = []httponly.Site{}; v.permitSites() == nil {
 		list.Sites, err = h.Sites.States(v.Context())
 	}
 	return list, err

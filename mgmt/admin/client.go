@@ -4,6 +4,9 @@ import "context"
 
 // A Transport carries out the operation of that name. Input is a value of its
 // input's type, and output points to one of its output's.
+//
+// Transport and [NewClient] are for Troupe's own packages. Unlike the rest of
+// this one, they may change in any release.
 type Transport func(ctx context.Context, operation string, input, output any) error
 
 // A Client has a method for each operation. One that changes something returns

@@ -12,12 +12,9 @@ import (
 	"testing"
 
 	"github.com/troupemq/troupe"
-	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/mgmt/archive"
-	"github.com/troupemq/troupe/wire/amqp"
-	"github.com/troupemq/troupe/wire/native"
-	"github.com/troupemq/troupe/wire/stomp"
+	"github.com/troupemq/troupe/wire/formats"
 )
 
 const (
@@ -132,14 +129,12 @@ func pass(input []byte) (string, error) {
 	disk, out := journal.NewMemoryDisk(), new(strings.Builder)
 	_, err := archive.ImportDisk(context.Background(), disk, bytes.NewReader(input), archive.ImportOptions{
 		Edited: true,
-		Checks: map[actors.Format]actors.StoredCheck{actors.FormatNative: native.CheckStored, actors.FormatAMQP: amqp.CheckStored, actors.FormatSTOMP: stomp.CheckStored},
+		Checks: formats.Checks,
 	})
 	if err != nil {
 		return "", err
 	}
-	readers := map[actors.Format]actors.ContentReader{actors.FormatNative: native.Content, actors.FormatAMQP: amqp.Content, actors.FormatSTOMP: stomp.Content}
-	contentOf := func(m *actors.Message) actors.Content { return readers[m.Format](m) }
-	must(archive.ExportLog(context.Background(), must(journal.ViewDisk(disk, journal.Options{})), out, contentOf, slog.New(slog.DiscardHandler)))
+	must(archive.ExportLog(context.Background(), must(journal.ViewDisk(disk, journal.Options{})), out, formats.ContentOf, slog.New(slog.DiscardHandler)))
 	return out.String(), nil
 }
 

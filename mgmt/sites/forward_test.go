@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/httponly"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -274,7 +275,7 @@ func TestSitesAreProbedTogetherAndOnlyWhenAsked(t *testing.T) {
 	}
 
 	f = newFront(t, func(l *limits) { l.probeTimeout = 10 * time.Millisecond }, map[string]http.HandlerFunc{"mute": hang})
-	if got := must(f.States(t.Context()))[0]; got.State != admin.SiteUnreachable || got.Error != "no answer within 10ms" {
+	if got := must(f.States(t.Context()))[0]; got.State != httponly.SiteUnreachable || got.Error != "no answer within 10ms" {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/httponly"
 )
 
 const maxProbeBytes = 1 << 10
@@ -20,7 +20,7 @@ const maxProbeBytes = 1 << 10
 type survey struct {
 	done chan struct{}
 	// These are set before done is closed.
-	sites []admin.Site
+	sites []httponly.Site
 	ended time.Time
 }
 
@@ -34,7 +34,7 @@ func (s *survey) stale(fresh time.Duration) bool {
 }
 
 // States says how each site is. No site is probed unless somebody asks. The caller must not change the result.
-func (d *Directory) States(ctx context.Context) ([]admin.Site, error) {
+func (d *Directory) States(ctx context.Context) ([]httponly.Site, error) {
 	d.mu.Lock()
 	list := d.list
 	if list.survey == nil || list.survey.stale(d.limits.probeFresh) {
@@ -52,13 +52,13 @@ func (d *Directory) States(ctx context.Context) ([]admin.Site, error) {
 }
 
 func (d *Directory) startSurvey(list *List) *survey {
-	next := &survey{done: make(chan struct{}), sites: make([]admin.Site, len(list.sites))}
+	next := &survey{done: make(chan struct{}), sites: make([]httponly.Site, len(list.sites))}
 	d.probing.Go(func() {
 		var probes sync.WaitGroup
 		for i, s := range list.sites {
 			probes.Go(func() {
 				state, problem := s.probe(list.transport, d.limits.probeTimeout)
-				next.sites[i] = admin.Site{Name: s.name, URL: s.base.String(), State: state, Error: problem}
+				next.sites[i] = httponly.Site{Name: s.name, URL: s.base.String(), State: state, Error: problem}
 			})
 		}
 		probes.Wait()
@@ -75,20 +75,20 @@ func (s *site) probe(transport *http.Transport, timeout time.Duration) (state, p
 	target.Path = "/readyz"
 	answer, err := transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: &target, Header: http.Header{}}).WithContext(ctx))
 	if err != nil {
-		return admin.SiteUnreachable, explain(ctx, err)
+		return httponly.SiteUnreachable, explain(ctx, err)
 	}
 	defer answer.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(answer.Body, maxProbeBytes))
 	var said struct{ Status string }
 	switch {
 	case err != nil:
-		return admin.SiteUnreachable, explain(ctx, err)
+		return httponly.SiteUnreachable, explain(ctx, err)
 	case answer.StatusCode == http.StatusServiceUnavailable:
-		return admin.SiteNotReady, "it is not accepting clients, as while it recovers or stops"
+		return httponly.SiteNotReady, "it is not accepting clients, as while it recovers or stops"
 	case answer.StatusCode == http.StatusOK && json.Unmarshal(text, &said) == nil && said.Status == "ready":
-		return admin.SiteReady, ""
+		return httponly.SiteReady, ""
 	}
-	return admin.SiteUnreachable, fmt.Sprintf("its /readyz answers with status %d, and not as a broker's does; check the URL's scheme and port", answer.StatusCode)
+	return httponly.SiteUnreachable, fmt.Sprintf("its /readyz answers with status %d, and not as a broker's does; check the URL's scheme and port", answer.StatusCode)
 }
 
 func noAnswer(within time.Duration) error { return fmt.Errorf("no answer within %v", within) }

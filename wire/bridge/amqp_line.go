@@ -19,7 +19,7 @@ import (
 const (
 	// amqpPatience is how long the far side may be silent, or take to answer the attach.
 	amqpPatience = 20 * time.Second
-	// A bridge is [Blocked] once stallLooks in a row have found it waiting, with no progress between them.
+	// A bridge is [bridgeinfo.Blocked] once stallLooks in a row have found it waiting, with no progress between them.
 	lookPeriod, stallLooks = time.Second, 3
 	// amqpWindow is how many messages may be unsettled. It covers 100,000 a second over a round trip of 80 ms.
 	amqpWindow = 8192

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/actors/brokerurl"
 	"github.com/troupemq/troupe/supervision"
 )
@@ -78,7 +79,7 @@ func (a *attempt) openSession(number uint64, events supervision.Recipient) super
 // What a pump tells its keeper.
 type (
 	stateReport struct {
-		state State
+		state bridgeinfo.State
 		err   error
 	}
 	errorReport   struct{ err error }
@@ -87,9 +88,9 @@ type (
 )
 
 // running says that messages can flow, at first and after blocked.
-func (a *attempt) running() { a.keeper.Post(stateReport{state: Running}) }
+func (a *attempt) running() { a.keeper.Post(stateReport{state: bridgeinfo.Running}) }
 
-func (a *attempt) blocked(why error) { a.keeper.Post(stateReport{Blocked, why}) }
+func (a *attempt) blocked(why error) { a.keeper.Post(stateReport{bridgeinfo.Blocked, why}) }
 
 // note makes err the last error, though the pump goes on.
 func (a *attempt) note(err error) { a.keeper.Post(errorReport{err}) }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -24,7 +25,7 @@ type Config struct {
 	// MemoryLimitBytes is the broker's. A bridge buffers a small part of that.
 	MemoryLimitBytes int64
 	// Changed is called, in a turn, when a bridge's State changes. It must not block.
-	Changed func(before, now Status)
+	Changed func(before, now bridgeinfo.Status)
 }
 
 // Bridges runs the bridges of one broker. It is safe for concurrent use.
@@ -49,8 +50,8 @@ func Start(config Config) *Bridges {
 func (b *Bridges) Set(list []actors.Bridge) { b.ref.Post(slices.Clone(list)) }
 
 // Statuses has one for each bridge, by name. It may lag a moment behind [Bridges.Set].
-func (b *Bridges) Statuses() []Status {
-	var list []Status
+func (b *Bridges) Statuses() []bridgeinfo.Status {
+	var list []bridgeinfo.Status
 	for _, g := range *b.gauges.Load() {
 		list = append(list, g.read())
 	}

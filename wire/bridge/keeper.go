@@ -29,7 +29,7 @@ type keeper struct {
 	bridge  actors.Bridge
 	deleted bool
 	gauge   *gauge
-	status  Status
+	status  bridgeinfo.Status
 
 	// chores come before the next pump. Each gets one try at each host. Those that are local come
 	// first, since a topic's messages are kept only from when there is a subscription.
@@ -101,7 +101,7 @@ func (k *keeper) Receive(ctx *supervision.Context, message any) {
 
 func (k *keeper) Flush(*supervision.Context) { k.gauge.status.Store(new(k.status)) }
 
-func (k *keeper) enter(ctx *supervision.Context, state State, err error) {
+func (k *keeper) enter(ctx *supervision.Context, state bridgeinfo.State, err error) {
 	before := k.status
 	if err != nil {
 		k.status.LastError, k.status.LastErrorAt = err.Error(), ctx.Now()
@@ -110,9 +110,9 @@ func (k *keeper) enter(ctx *supervision.Context, state State, err error) {
 		return
 	}
 	k.status.State, k.status.Since = state, ctx.Now()
-	if state == Retrying {
+	if state == bridgeinfo.Retrying {
 		ctx.Log().Warn("a bridge is down, and its messages wait", "bridge", k.status.Name, "peer", k.status.Peer, "cause", k.status.LastError)
-	} else if before.State == Retrying && state == Running {
+	} else if before.State == bridgeinfo.Retrying && state == bridgeinfo.Running {
 		ctx.Log().Info("a bridge is running again", "bridge", k.status.Name, "peer", k.status.Peer)
 	}
 	if k.Flush(ctx); k.config.Changed != nil {
@@ -166,7 +166,7 @@ func (k *keeper) planSubscription(b actors.Bridge, leaving bool) {
 // resume goes on under a new definition.
 func (k *keeper) resume(ctx *supervision.Context) {
 	if !k.bridge.Paused {
-		k.enter(ctx, Connecting, nil)
+		k.enter(ctx, bridgeinfo.Connecting, nil)
 	}
 	k.next(ctx)
 }
@@ -191,7 +191,7 @@ func (k *keeper) next(ctx *supervision.Context) {
 	case k.deleted:
 		ctx.Stop()
 	case k.bridge.Paused:
-		k.enter(ctx, Paused, nil)
+		k.enter(ctx, bridgeinfo.Paused, nil)
 	default:
 		k.try(ctx, chore{bridge: k.bridge}, false)
 	}
@@ -269,7 +269,7 @@ func (k *keeper) conclude(ctx *supervision.Context, a *attempt) {
 		}
 	case !a.isChore:
 		k.status.Failures++
-		k.enter(ctx, Retrying, cmp.Or(a.err, errors.New("the connection ended")))
+		k.enter(ctx, bridgeinfo.Retrying, cmp.Or(a.err, errors.New("the connection ended")))
 	}
 	if a.isChore || len(k.untried) > 0 {
 		k.next(ctx)

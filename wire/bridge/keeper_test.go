@@ -8,8 +8,8 @@ import (
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/supervision"
-	"github.com/troupemq/troupe/wire/bridge"
 	"github.com/troupemq/troupe/wire/server"
 )
 
@@ -41,7 +41,7 @@ func TestANewURLIsNotRedirectedByTheOldOne(t *testing.T) {
 		}
 		redirected = r.status().Peer == "far:5672"
 		r.define(func(b *actors.Bridge) { b.URL = "troupe://nowhere" })
-		if r.pass(time.Second); r.status().State != bridge.Retrying {
+		if r.pass(time.Second); r.status().State != bridgeinfo.Retrying {
 			t.Fatalf("changed after %d steps: %+v", steps, r.status())
 		}
 	}
@@ -56,7 +56,7 @@ func TestWhatWasDecidedArrivesThoughItsSubscriptionGoesFirst(t *testing.T) {
 	})
 	r.bridges[0].Paused = true
 	r.near.crash()
-	r.awaitState(bridge.Paused, "")
+	r.awaitState(bridgeinfo.Paused, "")
 	r.near.running.Set(nil)
 	r.sink.consume("in").expect("1")
 	r.expectNothingLeft()

@@ -52,10 +52,10 @@ type Run struct {
 	pump    *supervision.Ref
 }
 
-// RunNews has an Err, or a State that is [Running] or [Blocked], or both.
+// RunNews has an Err, or a State that is [bridgeinfo.Running] or [bridgeinfo.Blocked], or both.
 type RunNews struct {
 	Run   *Run
-	State State
+	State bridgeinfo.State
 	Err   error
 }
 

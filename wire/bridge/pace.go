@@ -3,6 +3,7 @@ package bridge
 import (
 	"time"
 
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/actors/fault"
 )
 
@@ -24,12 +25,12 @@ type pace struct {
 
 func (p *nativePump) onHeld(err *fault.Error) {
 	if p.held, p.pinchedAt = err, p.ctx.Elapsed(); err != nil && err.Code != fault.Full {
-		p.enter(Blocked, p.errorAt(&p.sink, err))
+		p.enter(bridgeinfo.Blocked, p.errorAt(&p.sink, err))
 		p.giveBack()
 	} else if err != nil { // A queue with a slow consumer is full again and again.
 		p.ctx.After(heldPatience, stillHeld{err})
-	} else if p.state == Blocked {
-		p.enter(Running, nil)
+	} else if p.state == bridgeinfo.Blocked {
+		p.enter(bridgeinfo.Running, nil)
 	}
 }
 
@@ -55,7 +56,7 @@ func (p *nativePump) retryFrom(i, admitted int, err *fault.Error) {
 	if p.pinchedAt = p.ctx.Elapsed(); admitted > 0 {
 		p.batchMessages = admitted
 	} else if p.refusals++; p.refusals > 1 {
-		p.enter(Blocked, p.errorAt(&p.sink, err))
+		p.enter(bridgeinfo.Blocked, p.errorAt(&p.sink, err))
 	}
 	p.finish(i)
 }
@@ -64,7 +65,7 @@ func (p *nativePump) onCommitted(b *batch) {
 	if p.refusals = 0; p.held != nil {
 		return
 	}
-	if p.enter(Running, nil); len(b.sent) >= p.batchMessages && p.ctx.Elapsed()-p.pinchedAt >= calmPeriod {
+	if p.enter(bridgeinfo.Running, nil); len(b.sent) >= p.batchMessages && p.ctx.Elapsed()-p.pinchedAt >= calmPeriod {
 		p.batchMessages = min(2*p.batchMessages, maxBatchMessages)
 	}
 }

@@ -38,7 +38,7 @@ type nativePump struct {
 	pace
 	*round
 	windingUp, ended bool
-	state            State
+	state            bridgeinfo.State
 }
 
 type round struct {
@@ -155,7 +155,7 @@ func (p *nativePump) onEvent(event any) {
 		}
 	case stillHeld:
 		if e.by == p.held {
-			p.enter(Blocked, p.errorAt(&p.sink, e.by))
+			p.enter(bridgeinfo.Blocked, p.errorAt(&p.sink, e.by))
 			p.giveBack()
 		}
 	case actors.Appetite:
@@ -170,7 +170,7 @@ func (p *nativePump) onEvent(event any) {
 	case actors.LinkOpened:
 		if e.Link == p.source.link || e.Link == p.sink.link {
 			if p.opened++; p.opened == 2 && p.state == "" {
-				p.enter(Running, nil)
+				p.enter(bridgeinfo.Running, nil)
 			}
 		}
 	case actors.LinkClosed:
@@ -192,10 +192,10 @@ func (p *nativePump) ends() [2]*end { return [2]*end{&p.source, &p.sink} }
 
 func (p *nativePump) isHere(at *end) bool { return p.bridge.Pull == (at == &p.sink) }
 
-func (p *nativePump) enter(state State, why error) {
-	if state == Blocked {
+func (p *nativePump) enter(state bridgeinfo.State, why error) {
+	if state == bridgeinfo.Blocked {
 		p.blocked(why)
-	} else if p.state != Running {
+	} else if p.state != bridgeinfo.Running {
 		p.running()
 	}
 	p.state = state

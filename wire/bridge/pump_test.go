@@ -13,12 +13,12 @@ import (
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/actors"
-	"github.com/troupemq/troupe/wire/bridge"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/wire/clientcore"
 	"github.com/troupemq/troupe/wire/native"
 )
 
-func (r *twoSites) awaitState(state bridge.State, cause string) {
+func (r *twoSites) awaitState(state bridgeinfo.State, cause string) {
 	r.Helper()
 	r.until(fmt.Sprintf("the bridge is %s, for %q", state, cause), func() bool {
 		return r.status().State == state && strings.Contains(r.status().LastError, cause)
@@ -181,10 +181,10 @@ func TestABatchNeverDeadlocksAgainstAHardLimit(t *testing.T) {
 				want := numbered(0, 80, 100)
 				r.source.send("out", durable(want...)...)
 				r.define()
-				r.awaitState(bridge.Blocked, "full")
+				r.awaitState(bridgeinfo.Blocked, "full")
 				r.pass(10 * time.Second)
 				r.sink.consume("in").expect(want...)
-				if s := r.status(); s.State != bridge.Running || s.Failures != 0 || s.Refused != 0 {
+				if s := r.status(); s.State != bridgeinfo.Running || s.Failures != 0 || s.Refused != 0 {
 					t.Errorf("%+v", s)
 				}
 			})
@@ -200,7 +200,7 @@ func TestABatchNeverDeadlocksAgainstAFullDisk(t *testing.T) {
 		want := numbered(0, 1500, 6000)
 		r.source.send("out", durable(want...)...)
 		r.define()
-		r.awaitState(bridge.Blocked, "disk")
+		r.awaitState(bridgeinfo.Blocked, "disk")
 		r.sink.consume("in").expect(want...)
 	})
 }
@@ -222,7 +222,7 @@ func TestATopicsMessagesWaitInASubscriptionThatGoesWithTheBridge(t *testing.T) {
 		}
 		define("troupe://nowhere", "colour = 'red'")
 		publish("red", "blue")
-		r.awaitState(bridge.Retrying, "no route")
+		r.awaitState(bridgeinfo.Retrying, "no route")
 		define("troupe://nowhere,far", "colour = 'green'")
 		publish("red", "green")
 		r.sink.consume("in").expect("red", "green")
@@ -254,7 +254,7 @@ func TestPausingFinishesWhatIsUnderWay(t *testing.T) {
 		r.define()
 		r.until("a batch is prepared", func() bool { return len(r.sink.branches()) > 0 || r.passes(time.Millisecond) })
 		r.define(func(b *actors.Bridge) { b.Paused = true })
-		r.awaitState(bridge.Paused, "")
+		r.awaitState(bridgeinfo.Paused, "")
 		moved := int(r.status().Moved)
 		if left := len(r.source.branches()) + len(r.sink.branches()); left > 0 || moved == 0 || moved == len(want) {
 			t.Fatalf("%d branches are left, and %d messages have crossed", left, moved)
@@ -273,7 +273,7 @@ func TestARefusedDestinationIsAStatusAndMessagesWait(t *testing.T) {
 		r := newSites(t, 1, pull, troupe.Config{}, troupe.Config{Settings: []troupe.Setting{{Match: "closed", AutoCreate: new(false)}}})
 		r.source.send("out", durable("1")...)
 		r.define(func(b *actors.Bridge) { b.To = "closed" })
-		r.awaitState(bridge.Retrying, "not found")
+		r.awaitState(bridgeinfo.Retrying, "not found")
 		if r.pass(time.Minute); r.status().Failures > 40 {
 			t.Errorf("it does not back off: %+v", r.status())
 		}
@@ -286,13 +286,13 @@ func TestABridgeFromAQueueToItselfDoesNotSpin(t *testing.T) {
 	r := newSites(t, 1, false, troupe.Config{}, troupe.Config{})
 	r.near.send("out", durable("1")...)
 	r.define(func(b *actors.Bridge) { b.URL, b.To = "troupe://near", "queue://out" })
-	r.awaitState(bridge.Retrying, "leads back to this broker")
+	r.awaitState(bridgeinfo.Retrying, "leads back to this broker")
 	r.define(func(b *actors.Bridge) { b.URL = "troupe://near" })
 	r.near.consume("in").expect("1")
 
 	// A copy of its data has its identity, but is another broker.
 	r.define(func(b *actors.Bridge) { b.Paused = true })
-	r.awaitState(bridge.Paused, "")
+	r.awaitState(bridgeinfo.Paused, "")
 	r.far.drive = r.near.drive.Clone(r.random)
 	r.far.crash()
 	r.near.send("out", durable("2")...)

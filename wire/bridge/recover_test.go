@@ -11,8 +11,8 @@ import (
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/journal/faultdisk"
-	"github.com/troupemq/troupe/wire/bridge"
 )
 
 // peek lists the branches without letting time pass.
@@ -89,7 +89,7 @@ func TestWhatIsInDoubtWaitsForTheSameData(t *testing.T) {
 		r.near.crash()
 		r.source.send("out", durable("2")...)
 		r.sink.consume("in").expect("2")
-		if s := r.status(); s.InDoubt != 1 || s.State != bridge.Running || len(r.near.peek()) != 1 {
+		if s := r.status(); s.InDoubt != 1 || s.State != bridgeinfo.Running || len(r.near.peek()) != 1 {
 			t.Fatalf("%+v with %v", s, r.near.peek())
 		}
 
@@ -107,7 +107,7 @@ func TestDeletingABridgeSettlesWhatItLeft(t *testing.T) {
 		r := leaveInDoubt(t, pull, true)
 		r.bridges[0].Paused = true
 		r.near.crash()
-		r.awaitState(bridge.Paused, "")
+		r.awaitState(bridgeinfo.Paused, "")
 		r.near.running.Set(nil)
 		r.sink.consume("in").expect("1")
 		r.expectNothingLeft()
@@ -132,14 +132,14 @@ func TestARefusedLoginIsAStatusAndAnotherUserSettlesNothing(t *testing.T) {
 		r := leaveInDoubt(t, pull, true, func(r *twoSites) {
 			r.far.admit("ann", "bob")
 			logIn(r, "ann:wrong")
-			if r.awaitState(bridge.Retrying, "login refused"); strings.Contains(r.status().LastError+r.logged.String(), "ann:wrong") {
+			if r.awaitState(bridgeinfo.Retrying, "login refused"); strings.Contains(r.status().LastError+r.logged.String(), "ann:wrong") {
 				t.Errorf("the password shows in %+v", r.status())
 			}
 			logIn(r, "ann:secret")
 		})
 		logIn(r, "bob:secret")
 		r.near.crash()
-		r.awaitState(bridge.Retrying, "not permitted")
+		r.awaitState(bridgeinfo.Retrying, "not permitted")
 		logIn(r, "ann:secret")
 		r.sink.consume("in").expect("1")
 		r.expectNothingLeft()

@@ -8,9 +8,9 @@ import (
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
-	"github.com/troupemq/troupe/wire/bridge"
 	"github.com/troupemq/troupe/wire/internal/frame"
 	"github.com/troupemq/troupe/wire/server"
 )
@@ -105,7 +105,7 @@ func TestAPeerThatIsNoGoodTroupeIsAStatus(t *testing.T) {
 		"a frame of":       slices.Concat(welcome, []byte{0xce, 0xff, 0xff, 0xff, 0xff}),
 		"not asked for":    w.OpenSession(slices.Clone(welcome), frame.OpenSession{Session: 1}),
 	} {
-		pullFromScript(t, false, func(uint64) []byte { return words }).awaitState(bridge.Retrying, cause)
+		pullFromScript(t, false, func(uint64) []byte { return words }).awaitState(bridgeinfo.Retrying, cause)
 	}
 	for cause, words := range map[string]func(link uint64) []byte{
 		"tag 2 out of turn": func(link uint64) []byte { return deliver(link, 2, native, "", 1, 0) },
@@ -114,11 +114,11 @@ func TestAPeerThatIsNoGoodTroupeIsAStatus(t *testing.T) {
 		},
 		"more of a body": func(link uint64) []byte { return deliver(link, 1, native, "", 3*window, 1<<40) },
 	} {
-		pullFromScript(t, true, words).awaitState(bridge.Retrying, cause)
+		pullFromScript(t, true, words).awaitState(bridgeinfo.Retrying, cause)
 	}
 	for cause, format := range map[string]actors.Format{"unknown format 9": 9, "not of the format": native} {
 		r := pullFromScript(t, true, func(link uint64) []byte { return deliver(link, 1, format, "no head", 1, 0) })
-		r.awaitState(bridge.Running, cause)
+		r.awaitState(bridgeinfo.Running, cause)
 		r.sink.consume("in").expect()
 	}
 }
@@ -133,7 +133,7 @@ func TestABrokerThatHasNoIdentityIsTooOld(t *testing.T) {
 		r.cables[1].write(w.Answer(nil, answer))
 		r.pass(100 * time.Millisecond)
 	}
-	r.awaitState(bridge.Retrying, "too old")
+	r.awaitState(bridgeinfo.Retrying, "too old")
 }
 
 func FuzzWhatAPeerSays(f *testing.F) {

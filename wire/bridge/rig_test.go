@@ -16,18 +16,13 @@ import (
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/journal/faultdisk"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/supervision/stepped"
-	"github.com/troupemq/troupe/wire/amqp"
 	"github.com/troupemq/troupe/wire/bridge"
-	"github.com/troupemq/troupe/wire/native"
-	"github.com/troupemq/troupe/wire/stomp"
+	"github.com/troupemq/troupe/wire/formats"
 )
-
-var storedChecks = map[actors.Format]actors.StoredCheck{
-	actors.FormatNative: native.CheckStored, actors.FormatAMQP: amqp.CheckStored, actors.FormatSTOMP: stomp.CheckStored,
-}
 
 // A twoSites is real brokers on one simulated clock, with disks and a network that take time. Its seed decides everything.
 type twoSites struct {
@@ -103,7 +98,7 @@ func (s *site) boot() {
 	}
 	sizes := actors.Config{MemoryLimitBytes: s.config.MemoryLimit, Volatile: s.config.Journal != ""}
 	s.running = bridge.Start(bridge.Config{
-		Core: s.broker.Actors, Env: env, Checks: storedChecks, ContentOf: s.broker.ContentOf, MemoryLimitBytes: s.config.MemoryLimit,
+		Core: s.broker.Actors, Env: env, Checks: formats.Checks, ContentOf: s.broker.ContentOf, MemoryLimitBytes: s.config.MemoryLimit,
 		Network:         func(actors.Bridge, bool) (supervision.Network, error) { return s, nil },
 		MaxMessageBytes: s.broker.Composer.MaxMessageBytes, PieceBytes: sizes.PieceBytes(), MaxCostBytes: sizes.LargestCostBytes(),
 	})
@@ -129,11 +124,11 @@ func (r *twoSites) define(changes ...func(*actors.Bridge)) {
 	r.near.running.Set(r.bridges)
 }
 
-func (r *twoSites) status() bridge.Status {
+func (r *twoSites) status() bridgeinfo.Status {
 	if list := r.near.running.Statuses(); len(list) > 0 {
 		return list[0]
 	}
-	return bridge.Status{}
+	return bridgeinfo.Status{}
 }
 
 // step does one thing, or lets time pass until there is one.

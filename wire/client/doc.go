@@ -7,5 +7,5 @@
 //
 // Everything is safe for concurrent use. A context bounds the call that it is
 // given to, not the life of what that call returns. Test errors with
-// [errors.Is]. A lost connection is not restored: dial again.
+// [errors.Is]. A lost connection is restored, unless [NoReconnect] is given.
 package client

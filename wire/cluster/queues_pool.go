@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/actors/clusterinfo"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/bridge"
@@ -167,9 +168,9 @@ func (qs *queues) onRunNews(news bridge.RunNews) {
 		qs.agent.totals.LinksOpened++
 	}
 	switch news.State {
-	case bridge.Running:
+	case bridgeinfo.Running:
 		state = clusterinfo.LinkRunning
-	case bridge.Blocked:
+	case bridgeinfo.Blocked:
 		state = clusterinfo.LinkBlocked
 	default:
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/journal/group"
+	"github.com/troupemq/troupe/journal/group/seat"
 	"github.com/troupemq/troupe/sim/internal/check"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/server"
@@ -17,7 +18,7 @@ import (
 // linkPort is where a member takes the others' links.
 const linkPort = ":61617"
 
-// replicated is the regime of a group. Each process runs the real [troupe.Replica].
+// replicated is the regime of a group. Each process runs the real [seat.Seat].
 type replicated struct {
 	*broker
 	electionTimeout time.Duration
@@ -37,7 +38,7 @@ type replicated struct {
 type member struct {
 	*node
 	group   *replicated
-	replica *troupe.Replica   // of the last process that has started
+	replica *seat.Seat        // of the last process that has started
 	list    map[string]string // as in its configuration, which may be out of date
 	// A blank one has not been a voter since its disk was new. A rotted one has yet to be repaired.
 	blank, rotted bool
@@ -119,8 +120,8 @@ func (g *replicated) boot(n *node, disk journal.Disk) error {
 	config.Node, config.Replicas, config.ClusterSecret, config.ElectionTimeout = n.name, m.list, password, g.electionTimeout
 	setting := troupe.ReplicaWorld{
 		World: n.brokerWorld(disk), Network: process, Advertise: group.Advertisement{Clients: n.address()}, KeepBytes: g.keepBytes,
-		Later: func(step func()) { process.Later(g.world.Vary(g.world.TurnDelay), step) },
-		Serve: m.serve, Changed: m.changed, Ended: m.ended,
+		Changed: m.changed,
+		Host:    seat.Host{Later: func(step func()) { process.Later(g.world.Vary(g.world.TurnDelay), step) }, Serve: m.serve, Ended: m.ended},
 	}
 	setting.Clock = process.Background(&g.pace)
 	replica, err := troupe.RunReplica(config, setting)
@@ -146,7 +147,7 @@ func (m *member) advertised() (all []server.Member) {
 	return all
 }
 
-// serve is a [troupe.ReplicaWorld.Serve].
+// serve is a [seat.Host.Serve].
 func (m *member) serve(disk journal.Disk, stopped func(cause error)) (stop func(), err error) {
 	g, term := m.group, m.replica.Status().Term
 	var clientsGone bool
@@ -249,7 +250,7 @@ func seen(status group.Status, name string) group.Member {
 	return group.Member{}
 }
 
-// ended is a [troupe.ReplicaWorld.Ended].
+// ended is a [seat.Host.Ended].
 func (m *member) ended(cause error) {
 	switch {
 	case cause == nil && !m.stopping && !m.retired && m.group.leaving != m:

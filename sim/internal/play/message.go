@@ -13,10 +13,8 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/sim/internal/check"
 	"github.com/troupemq/troupe/sim/internal/guest"
-	"github.com/troupemq/troupe/wire/amqp"
 	"github.com/troupemq/troupe/wire/clientcore"
-	"github.com/troupemq/troupe/wire/native"
-	"github.com/troupemq/troupe/wire/stomp"
+	"github.com/troupemq/troupe/wire/formats"
 )
 
 // Every message carries its number in a property, so that a body can be anything.
@@ -109,14 +107,12 @@ func (p *play) decorate(m *check.Message) {
 	m.Properties["extra"] = values[p.world.Rand.IntN(len(values))]
 }
 
-var contentReaders = map[actors.Format]actors.ContentReader{actors.FormatNative: native.Content, actors.FormatAMQP: amqp.Content, actors.FormatSTOMP: stomp.Content}
-
 // identify reads a message inside the broker, for the timeline and for poison. No checker does.
 func identify(m *actors.Message) (id int64, poison bool) {
 	if m.Piece {
 		return 0, false
 	}
-	for _, property := range contentReaders[m.Format](m).Properties {
+	for _, property := range formats.ContentOf(m).Properties {
 		if poison = poison || property.Name == poisonProperty; property.Name == idProperty {
 			id = number(property.Value)
 		}

@@ -11,14 +11,15 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/httponly"
 )
 
 // answers are those that the console reads. What they hold is found from them.
 var answers = []any{
 	admin.Actors{}, admin.Addresses{}, admin.Connections{}, admin.Count{}, admin.DeadLetters{}, admin.Diagnosis{}, admin.Events{},
 	admin.Messages{}, admin.Overview{}, admin.Permissions{}, admin.Profiles{}, admin.Queues{}, admin.Removal{}, admin.Retries{},
-	admin.RetryPreview{}, admin.Roles{}, admin.Sent{}, admin.Identity{}, admin.Sites{}, admin.Subscribers{}, admin.Tapped{},
-	admin.Token{}, admin.TopicRemoval{}, admin.Topics{}, admin.Trace{}, admin.Transactions{}, admin.Usage{}, admin.Users{},
+	admin.RetryPreview{}, admin.Roles{}, admin.Sent{}, httponly.Identity{}, httponly.Sites{}, admin.Subscribers{}, admin.Tapped{},
+	httponly.Token{}, admin.TopicRemoval{}, admin.Topics{}, admin.Trace{}, admin.Transactions{}, admin.Usage{}, admin.Users{},
 	admin.Replicas{}, admin.Bridges{}, admin.Rules{}, admin.Cluster{}, admin.ClusterLinks{},
 }
 

@@ -7,10 +7,11 @@ import (
 	"sync/atomic"
 
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/mgmt/ops"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/bridge"
-	"github.com/troupemq/troupe/wire/transport/links"
+	"github.com/troupemq/troupe/wire/formats"
 )
 
 // bridging keeps the bridges that run in step with those that are defined. A broker that has never had one has no actor for them.
@@ -21,7 +22,7 @@ type bridging struct {
 
 func (b *bridging) begin(core *actors.Broker, config Config, world World) {
 	b.config = bridge.Config{
-		Core: core, Env: world.Env, Network: world.BridgeNetwork, Checks: storedChecks, ContentOf: contentOf, Changed: b.announce,
+		Core: core, Env: world.Env, Network: world.BridgeNetwork, Checks: formats.Checks, ContentOf: formats.ContentOf, Changed: b.announce,
 		MaxMessageBytes: config.largestMessageBytes(), PieceBytes: config.forActors().PieceBytes(), MaxCostBytes: config.forActors().LargestCostBytes(),
 		MemoryLimitBytes: config.MemoryLimit,
 	}
@@ -55,11 +56,11 @@ func (b *bridging) stop() {
 	}
 }
 
-func (b *bridging) announce(before, now bridge.Status) {
-	isUp := func(s bridge.Status) bool { return s.State == bridge.Running || s.State == bridge.Blocked }
+func (b *bridging) announce(before, now bridgeinfo.Status) {
+	isUp := func(s bridgeinfo.Status) bool { return s.State == bridgeinfo.Running || s.State == bridgeinfo.Blocked }
 	notice := actors.Notice{Type: ops.BridgeConnected, Remote: now.Peer, Detail: now.Name}
 	switch {
-	case now.State == bridge.Retrying:
+	case now.State == bridgeinfo.Retrying:
 		notice.Type, notice.Detail = ops.BridgeFailed, fmt.Sprintf("%s: %s", now.Name, now.LastError)
 	case isUp(before) || !isUp(now):
 		return
@@ -68,16 +69,9 @@ func (b *bridging) announce(before, now bridge.Status) {
 }
 
 // BridgeStatuses has one for each bridge, by name.
-func (a *Assembly) BridgeStatuses() []bridge.Status {
+func (a *Assembly) BridgeStatuses() []bridgeinfo.Status {
 	if running := a.bridges.running.Load(); running != nil {
 		return running.Statuses()
 	}
 	return nil
-}
-
-func (t *tenure) bridgeNetwork(b actors.Bridge, secure bool) (supervision.Network, error) {
-	if !secure {
-		return t.outbound.Network(nil), nil
-	}
-	return t.outbound.Network(new(links.ClientTLS(b.TLS))), nil
 }

@@ -1,4 +1,4 @@
-package troupe
+package hosted
 
 import (
 	"bytes"
@@ -13,10 +13,10 @@ import (
 	"github.com/troupemq/troupe/wire/native"
 )
 
-// hostWindow is the credit that a producer's owner starts with.
-const hostWindow = 1000
+// window is the credit that a producer's owner starts with.
+const window = 1000
 
-type hostProducer struct {
+type producer struct {
 	destination                               string
 	maxMessageBytes, pieceBytes, maxCostBytes int64
 
@@ -29,14 +29,14 @@ type hostProducer struct {
 	held                    *fault.Error
 }
 
-func (p *hostProducer) open() actors.Command { return actors.OpenProducer{Destination: p.destination} }
+func (p *producer) open() actors.Command { return actors.OpenProducer{Destination: p.destination} }
 
-func (p *hostProducer) receive(ctx actor.Context, l *hostLink) {
+func (p *producer) receive(ctx actor.Context, l *link) {
 	switch m := ctx.Message().(type) {
 	case actors.LinkOpened:
-		ctx.Request(l.owner, Credit{hostWindow})
+		ctx.Request(l.owner, Credit{window})
 	case Publish:
-		if p.unconfirmed.Len() >= hostWindow {
+		if p.unconfirmed.Len() >= window {
 			ctx.Request(l.owner, Confirm{m.Token, fault.New(fault.LimitExceeded, "a Publish needs credit; wait for a Credit")})
 		} else if err := p.enqueue(m); err != nil {
 			ctx.Request(l.owner, Confirm{m.Token, err})
@@ -65,7 +65,7 @@ func (p *hostProducer) receive(ctx actor.Context, l *hostLink) {
 	p.send(l)
 }
 
-func (p *hostProducer) enqueue(publish Publish) error {
+func (p *producer) enqueue(publish Publish) error {
 	m := &publish.Message
 	message, err := native.Encode(clientcore.Message{
 		Body: m.Body, Properties: m.Properties, Transient: m.Transient, Priority: clientcore.PriorityOf(m.Priority.Level()), TTL: m.TTL, Delay: m.Delay,
@@ -86,7 +86,7 @@ func (p *hostProducer) enqueue(publish Publish) error {
 	return nil
 }
 
-func (p *hostProducer) send(l *hostLink) {
+func (p *producer) send(l *link) {
 	var messages []*actors.Message
 	for p.unsent.Len() > 0 && p.usedBytes+p.nextCost() <= p.grantedBytes {
 		p.usedBytes += p.nextCost()
@@ -102,13 +102,13 @@ func (p *hostProducer) send(l *hostLink) {
 	}
 }
 
-func (p *hostProducer) want(l *hostLink) {
+func (p *producer) want(l *link) {
 	p.usedBytes, p.wanting = p.grantedBytes, p.unsent.Len() > 0
 	l.post(actors.Want{UsedBytes: p.usedBytes, NeedBytes: p.nextCost()})
 }
 
 // nextPieceBytes is how much of the first unsent body must go as a piece, or 0 if the message itself can go.
-func (p *hostProducer) nextPieceBytes() int64 {
+func (p *producer) nextPieceBytes() int64 {
 	m := *p.unsent.At(0)
 	if int64(len(m.Body)) <= p.pieceBytes && m.CostBytes() <= p.maxCostBytes {
 		return 0
@@ -116,7 +116,7 @@ func (p *hostProducer) nextPieceBytes() int64 {
 	return min(int64(len(m.Body)), p.pieceBytes)
 }
 
-func (p *hostProducer) nextCost() int64 {
+func (p *producer) nextCost() int64 {
 	if p.unsent.Len() == 0 {
 		return 0
 	}
@@ -126,7 +126,7 @@ func (p *hostProducer) nextCost() int64 {
 	return (*p.unsent.At(0)).CostBytes()
 }
 
-func (p *hostProducer) takeNext() *actors.Message {
+func (p *producer) takeNext() *actors.Message {
 	n := p.nextPieceBytes()
 	if n == 0 {
 		return p.unsent.Pop()
@@ -137,9 +137,9 @@ func (p *hostProducer) takeNext() *actors.Message {
 	return piece
 }
 
-func (p *hostProducer) unanswered() int { return p.unconfirmed.Len() }
+func (p *producer) unanswered() int { return p.unconfirmed.Len() }
 
-func (p *hostProducer) abandon(ctx actor.Context, l *hostLink, err error) {
+func (p *producer) abandon(ctx actor.Context, l *link, err error) {
 	if p.held != nil {
 		err = fmt.Errorf("%w, while held back: %w", err, p.held)
 	}

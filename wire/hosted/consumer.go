@@ -1,4 +1,4 @@
-package troupe
+package hosted
 
 import (
 	"bytes"
@@ -11,10 +11,11 @@ import (
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/client"
+	"github.com/troupemq/troupe/wire/formats"
 	"github.com/troupemq/troupe/wire/native"
 )
 
-type hostConsumer struct {
+type consumer struct {
 	source           string
 	limit, delivered uint64
 	acks             supervision.FIFO[uint64] // the tags of the unanswered
@@ -26,9 +27,9 @@ type hostConsumer struct {
 	body    []byte
 }
 
-func (c *hostConsumer) open() actors.Command { return actors.OpenConsumer{Source: c.source} }
+func (c *consumer) open() actors.Command { return actors.OpenConsumer{Source: c.source} }
 
-func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
+func (c *consumer) receive(ctx actor.Context, l *link) {
 	switch m := ctx.Message().(type) {
 	case actors.LinkOpened:
 		ctx.Request(l.owner, Subscribed{})
@@ -66,7 +67,7 @@ func (c *hostConsumer) receive(ctx actor.Context, l *hostLink) {
 	}
 }
 
-func (c *hostConsumer) settle(ctx actor.Context, l *hostLink, tag uint64, outcome actors.Outcome) {
+func (c *consumer) settle(ctx actor.Context, l *link, tag uint64, outcome actors.Outcome) {
 	if _, held := c.unsettled[tag]; !held {
 		ctx.Request(l.owner, Acked{tag, fault.New(fault.NotHeld, "no unsettled delivery has the tag %d", tag)})
 		return
@@ -77,7 +78,7 @@ func (c *hostConsumer) settle(ctx actor.Context, l *hostLink, tag uint64, outcom
 }
 
 // advance hands over the deliveries that are whole, and fetches a piece of the next.
-func (c *hostConsumer) advance(ctx actor.Context, l *hostLink) {
+func (c *consumer) advance(ctx actor.Context, l *link) {
 	before := c.delivered
 	for c.waiting.Len() > 0 && int64(len(c.body)) == c.waiting.At(0).Message.LongBytes {
 		c.hand(ctx, l, c.waiting.Pop())
@@ -90,8 +91,8 @@ func (c *hostConsumer) advance(ctx actor.Context, l *hostLink) {
 	}
 }
 
-func (c *hostConsumer) hand(ctx actor.Context, l *hostLink, item actors.Delivery) {
-	got, _ := native.Decode(native.Convert(item.Message, contentOf)) // It was checked on its way in.
+func (c *consumer) hand(ctx actor.Context, l *link, item actors.Delivery) {
+	got, _ := native.Decode(native.Convert(item.Message, formats.ContentOf)) // It was checked on its way in.
 	body := c.body
 	if body == nil || len(got.Body) > 0 {
 		body = append(bytes.Clone(got.Body), body...)
@@ -114,13 +115,13 @@ func (c *hostConsumer) hand(ctx actor.Context, l *hostLink, item actors.Delivery
 }
 
 // report counts as passed all that the owner has been handed, since those are its own copies.
-func (c *hostConsumer) report(l *hostLink) {
+func (c *consumer) report(l *link) {
 	l.post(actors.Credit{LimitMessages: c.limit, LimitBytes: math.MaxInt64, PassedTag: c.delivered})
 }
 
-func (c *hostConsumer) unanswered() int { return c.acks.Len() }
+func (c *consumer) unanswered() int { return c.acks.Len() }
 
-func (c *hostConsumer) abandon(ctx actor.Context, l *hostLink, err error) {
+func (c *consumer) abandon(ctx actor.Context, l *link, err error) {
 	for c.acks.Len() > 0 {
 		ctx.Request(l.owner, Acked{c.acks.Pop(), err})
 	}

@@ -1,4 +1,5 @@
-package troupe
+// Package stoppable has a clock whose timers can all be stopped at once.
+package stoppable
 
 import (
 	"sync"
@@ -7,28 +8,29 @@ import (
 	"github.com/troupemq/troupe/supervision"
 )
 
-// A tenureClock can stop all its timers. One that an actor has left, such as for a
-// message that is due next year, would otherwise keep all of the broker in memory.
-type tenureClock struct {
+// A Clock can stop all its timers. One that an actor has left, such as for a
+// message that is due next year, would otherwise keep all of its broker in memory.
+type Clock struct {
 	supervision.Clock
 
 	mu      sync.Mutex
-	pending map[*tenureTimer]func()
+	pending map[*timer]func()
 }
 
 // The runtime may keep a stopped timer until it was due, so its function is reached only through pending.
-type tenureTimer struct {
-	clock *tenureClock
+type timer struct {
+	clock *Clock
 	timer supervision.Timer
 }
 
-func newTenureClock(clock supervision.Clock) *tenureClock {
-	return &tenureClock{Clock: clock, pending: map[*tenureTimer]func(){}}
+// NewClock returns one that tells the time of clock.
+func NewClock(clock supervision.Clock) *Clock {
+	return &Clock{Clock: clock, pending: map[*timer]func(){}}
 }
 
 // AfterFunc implements [supervision.Clock].
-func (c *tenureClock) AfterFunc(d time.Duration, f func()) supervision.Timer {
-	t := &tenureTimer{clock: c}
+func (c *Clock) AfterFunc(d time.Duration, f func()) supervision.Timer {
+	t := &timer{clock: c}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pending[t] = f
@@ -41,13 +43,13 @@ func (c *tenureClock) AfterFunc(d time.Duration, f func()) supervision.Timer {
 }
 
 // Stop implements [supervision.Timer].
-func (t *tenureTimer) Stop() bool {
+func (t *timer) Stop() bool {
 	t.timer.Stop()
 	return t.take() != nil
 }
 
 // take returns nil if the timer has fired or been stopped.
-func (t *tenureTimer) take() func() {
+func (t *timer) take() func() {
 	t.clock.mu.Lock()
 	defer t.clock.mu.Unlock()
 	f := t.clock.pending[t]
@@ -55,7 +57,8 @@ func (t *tenureTimer) take() func() {
 	return f
 }
 
-func (c *tenureClock) stopAll() {
+// StopAll stops the timers that are pending.
+func (c *Clock) StopAll() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for t := range c.pending { // Any order: none of them fires.

@@ -1,13 +1,16 @@
 package troupe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/archive"
 	"github.com/troupemq/troupe/mgmt/ops"
+	"github.com/troupemq/troupe/wire/formats"
 )
 
 // Backup writes a copy of the data directory to w as a tar stream, while the
@@ -40,4 +43,27 @@ func (t *tenure) backUp(ctx context.Context, who ops.Caller, w io.Writer) (err e
 		return ops.ErrorOf(refusal)
 	}
 	return err
+}
+
+// ExportCounts say how much an export has.
+type ExportCounts = archive.Counts
+
+// Export writes all that a stopped broker's data directory holds, as lines of JSON
+// that include the hashes of passwords. It changes nothing there. log may be nil.
+// dataDir may also be a postgres:// URL, whose broker need not be stopped.
+func Export(ctx context.Context, dataDir string, w io.Writer, log *slog.Logger) (ExportCounts, error) {
+	return archive.Export(ctx, dataDir, w, formats.ContentOf, cmp.Or(log, slog.New(slog.DiscardHandler)))
+}
+
+// ImportOptions are for [Import].
+type ImportOptions struct {
+	// Edited takes an export that no longer matches its counts and checksum.
+	Edited bool
+}
+
+// Import makes a data directory from what [Export] has written. The directory
+// must be absent or empty, and stays so unless all of the export is valid.
+// dataDir may also be a postgres:// URL.
+func Import(ctx context.Context, dataDir string, export io.Reader, o ImportOptions) (ExportCounts, error) {
+	return archive.Import(ctx, dataDir, export, archive.ImportOptions{Checks: formats.Checks, Edited: o.Edited})
 }

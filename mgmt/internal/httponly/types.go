@@ -1,4 +1,5 @@
-package admin
+// Package httponly has the inputs and answers of the routes that are no operations, and so not in package admin.
+package httponly
 
 import "time"
 

@@ -1,4 +1,5 @@
-package troupe
+// Package formats has the readers of every format in which a message may be stored.
+package formats
 
 import (
 	"github.com/troupemq/troupe/actors"
@@ -7,28 +8,29 @@ import (
 	"github.com/troupemq/troupe/wire/stomp"
 )
 
-// Every format in which a message may be stored is in each of these.
+// Every format is in each of these. Nobody changes them.
 var (
-	propertyReaders = map[actors.Format]actors.PropertyReader{
+	Properties = map[actors.Format]actors.PropertyReader{
 		actors.FormatNative: native.Property,
 		actors.FormatAMQP:   amqp.Property,
 		actors.FormatSTOMP:  stomp.Property,
 	}
-	contentReaders = map[actors.Format]actors.ContentReader{
+	contents = map[actors.Format]actors.ContentReader{
 		actors.FormatNative: native.Content,
 		actors.FormatAMQP:   amqp.Content,
 		actors.FormatSTOMP:  stomp.Content,
 	}
-	idReaders = map[actors.Format]actors.IDReader{
+	IDs = map[actors.Format]actors.IDReader{
 		actors.FormatNative: native.IDs,
 		actors.FormatAMQP:   amqp.IDs,
 		actors.FormatSTOMP:  stomp.IDs,
 	}
-	storedChecks = map[actors.Format]actors.StoredCheck{
+	Checks = map[actors.Format]actors.StoredCheck{
 		actors.FormatNative: native.CheckStored,
 		actors.FormatAMQP:   amqp.CheckStored,
 		actors.FormatSTOMP:  stomp.CheckStored,
 	}
 )
 
-func contentOf(m *actors.Message) actors.Content { return contentReaders[m.Format](m) }
+// ContentOf reads a message of any format.
+func ContentOf(m *actors.Message) actors.Content { return contents[m.Format](m) }
