@@ -39,9 +39,6 @@ func (a *Assembly) leaveCluster() {
 	}
 }
 
-// IsMember reports whether the broker is a member of a cluster.
-func (a *Assembly) IsMember() bool { return a.member != nil }
-
 // ClusterStatus has a clusterinfo.Status posted to replyTo, or a *[fault.Error] if the broker is no member or has stopped.
 func (a *Assembly) ClusterStatus(replyTo supervision.Recipient) {
 	if a.member == nil {

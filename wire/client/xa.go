@@ -2,9 +2,9 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"github.com/troupemq/troupe/actors/xidtext"
 	"github.com/troupemq/troupe/wire/clientcore"
 )
 
@@ -17,20 +17,7 @@ type Xid struct {
 
 // String is FORMAT.GLOBAL.BRANCH, as an operator gives it to the broker. The format is
 // unsigned, and any byte but a letter, a digit or a hyphen is _ and two hex digits.
-func (x Xid) String() string {
-	text := fmt.Append(nil, uint32(x.Format))
-	for _, part := range []string{x.Global, x.Branch} {
-		text = append(text, '.')
-		for _, b := range []byte(part) {
-			if 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == '-' {
-				text = append(text, b)
-			} else {
-				text = fmt.Appendf(text, "_%02x", b)
-			}
-		}
-	}
-	return string(text)
-}
+func (x Xid) String() string { return xidtext.Format(x.Format, x.Global, x.Branch) }
 
 // XA is the broker as a resource of distributed transactions. Any connection may
 // prepare, decide or recover any branch. If ctx ends or the connection is lost

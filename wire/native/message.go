@@ -72,16 +72,5 @@ func termsOf(m *actors.Message) frame.Terms {
 	return frame.Terms{Urgency: m.Urgency, TTLMillis: max(m.Rules.TTLMillis, 0), DelayMillis: m.Rules.DelayMillis}
 }
 
-// Properties returns the properties in the Head of a native message.
-// An error is a *fault.Error.
-func Properties(head []byte) (map[string]any, error) {
-	var r frame.Reader
-	properties, err := r.Properties(head)
-	if err != nil {
-		return nil, err
-	}
-	return properties, nil
-}
-
 // Property is the [actors.PropertyReader] of [actors.FormatNative]. Bytes and times are opaque.
 func Property(head []byte, name string) filter.Value { return frame.Property(head, name) }

@@ -25,6 +25,7 @@ var exemptions = []exemption{
 	{"wire/server/registry.go", "guards the list of connections", []Kind{Lock}},
 	{"wire/cluster/porter.go", "guards the list of a member's connections", []Kind{Lock}},
 	{"mgmt/trace/history.go", "lends buffers, which are empty whichever it is", []Kind{Pool}},
+	{"wire/internal/compressed/", "lends buffers and coders, which are reset whichever it is", []Kind{Pool}},
 	{"mgmt/login/doorman.go", "guards the lines of logins", []Kind{Lock}},
 
 	// The real world, which the simulator replaces.
