@@ -43,6 +43,7 @@ func runsEveryWorkload(t *testing.T, protocol string) {
 		"durable-stream": flow, "durable-blocking-1": flow, "durable-blocking-16": flow, "transient-stream": flow, "fanout": flow,
 		"durable-stream-unique": flow, "durable-stream-ids": flow, "transactions": "messages msgs_per_s confirm_p50_us confirm_p99_us",
 		"backlog": "messages msgs_per_s fill_per_s drain_per_s", "idle": "startup_ms", "disk": "writes_per_s write_p50_us",
+		"filters": flow, "disk-large": "writes_per_s mb_per_s", "loopback": "msgs_per_s round_trip_p50_us",
 	}
 	if runtime.GOOS == "linux" {
 		want["durable-stream"] += " broker_cpu_us_per_msg driver_cpu_us_per_msg peak_rss_mib other_cores"
@@ -63,6 +64,18 @@ func runsEveryWorkload(t *testing.T, protocol string) {
 	if left, _ := os.ReadDir(dir); len(want) > 0 || len(left) > 0 {
 		t.Errorf("did not run %v; left %v", want, left)
 	}
+}
+
+func TestBenchRunsTheWorkloadsOutsideAll(t *testing.T) {
+	// The protocols differ only where links share a connection.
+	for _, args := range []string{"queues-1000 tls --protocol amqp", "connections-1000 replicas-3"} {
+		runs := results(t, command(t, strings.Fields("bench --count 1200 --size 24 --warmup 0 --json "+args)...).exits(0))
+		if len(runs) != 2 || runs[0]["messages"] != 1200.0 || runs[1]["messages"] != 1200.0 {
+			t.Errorf("%s: got %v", args, runs)
+		}
+	}
+	command(t, "bench", "tls", "--url", "amqp://127.0.0.1:1").exits(2, "leave out --url")
+	command(t, "bench", "backlog", "--rate", "5").exits(2, "leave out --rate")
 }
 
 func TestBenchRunsTheHeavyWorkloads(t *testing.T) { overEachProtocol(t, runsTheHeavyWorkloads) }

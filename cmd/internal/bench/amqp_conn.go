@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -47,14 +48,14 @@ type amqpConn struct {
 	largestBytes int
 	gone         chan struct{} // closed with the socket
 
-	mutex   sync.Mutex
-	changed sync.Cond
-	core    *peer.Conn
-	ticker  *time.Timer
-	opened  bool
-	err     error // why it has ended
-	// senderWaits says that the core was not ready for a message.
-	senderWaits bool
+	mutex sync.Mutex
+	waiters
+	core   *peer.Conn
+	ticker *time.Timer
+	opened bool
+	links  []*amqpLink
+	// starved are the senders for whose message the core was not ready.
+	starved []*amqpLink
 
 	sending sync.Mutex // held during send, and guards what follows
 	senders map[destination]sender
@@ -80,7 +81,7 @@ func dialAMQP(ctx context.Context, e endpoint) (connection, error) {
 	} else {
 		transport.Dial(address, accept)
 	}
-	if err := c.when(ctx, &c.err, func() bool { return c.opened }, nil); err != nil {
+	if err := c.when(ctx, &c.waiters, func() bool { return c.opened }, nil); err != nil {
 		c.stream.Abort()
 		return nil, fmt.Errorf("cannot connect to %s: %w", address, err)
 	}
@@ -88,42 +89,15 @@ func dialAMQP(ctx context.Context, e endpoint) (connection, error) {
 }
 
 // when waits until ready says so, once, and then acts. Both run under the lock, and
-// either may be nil. It gives up when *failure is set.
-func (c *amqpConn) when(ctx context.Context, failure *error, ready func() bool, act func() error) error {
+// either may be nil. It gives up when w or the connection has ended.
+func (c *amqpConn) when(ctx context.Context, w *waiters, ready func() bool, act func() error) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	var stop func() bool
-	defer func() {
-		if stop != nil {
-			stop()
-		}
-	}()
-	for {
-		if err := cmp.Or(*failure, c.err); err != nil {
-			return err
-		}
-		if ready == nil || ready() {
-			break
-		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if stop == nil {
-			stop = context.AfterFunc(ctx, c.rouse)
-		}
-		c.changed.Wait()
-	}
-	if act == nil {
-		return nil
+	if err := w.await(ctx, &c.waiters, ready); err != nil || act == nil {
+		return err
 	}
 	defer c.stream.Wake()
 	return act()
-}
-
-func (c *amqpConn) rouse() {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.changed.Broadcast()
 }
 
 func (c *amqpConn) tick() {
@@ -138,9 +112,26 @@ func (c *amqpConn) tick() {
 
 func (c *amqpConn) noteChange() {
 	if c.core.Done() && c.err == nil {
-		c.err = cmp.Or(c.core.Err(), errClosed)
+		c.end(c.core.Err())
 	}
+	c.wakeStarved()
+}
+
+func (c *amqpConn) end(cause error) {
+	c.err = cmp.Or(c.err, cause, errClosed)
 	c.changed.Broadcast()
+	for _, l := range c.links {
+		l.changed.Broadcast()
+	}
+}
+
+func (c *amqpConn) wakeStarved() {
+	c.starved = slices.DeleteFunc(c.starved, func(l *amqpLink) bool {
+		if l.starved = !l.core.Ready(); !l.starved {
+			l.changed.Broadcast()
+		}
+		return !l.starved
+	})
 }
 
 func (c *amqpConn) Input(data []byte) {
@@ -151,6 +142,7 @@ func (c *amqpConn) Input(data []byte) {
 		if e := &events[i]; e.Kind == peer.Opened {
 			c.opened = true
 			c.ticker.Reset(0)
+			c.changed.Broadcast()
 		} else {
 			e.Link.Owner.(*amqpLink).take(e)
 		}
@@ -161,10 +153,8 @@ func (c *amqpConn) Input(data []byte) {
 func (c *amqpConn) Output(scratch []byte, room int) (data []byte, last bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if data = c.core.Output(scratch, room); c.senderWaits && len(data) > 0 {
-		c.senderWaits = false
-		c.changed.Broadcast() // There may be room now.
-	}
+	data = c.core.Output(scratch, room)
+	c.wakeStarved() // There may be room now.
 	return data, c.core.Done() && len(data) < room
 }
 
@@ -174,9 +164,8 @@ func (c *amqpConn) Closed(cause error) {
 	if cause != nil && c.opened {
 		cause = fmt.Errorf("connection lost: %w", cause)
 	}
-	c.err = cmp.Or(c.err, cause, errClosed)
+	c.end(cause)
 	c.ticker.Stop()
-	c.changed.Broadcast()
 	close(c.gone)
 }
 
@@ -189,7 +178,7 @@ func (c *amqpConn) watch(ctx context.Context, lost func(error)) {
 }
 
 func (c *amqpConn) Close() error {
-	err := c.when(context.Background(), &c.err, nil, func() error {
+	err := c.when(context.Background(), &c.waiters, nil, func() error {
 		c.core.Close()
 		return nil
 	})

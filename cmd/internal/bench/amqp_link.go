@@ -30,8 +30,9 @@ type amqpLink struct {
 	held    []amqpDelivery // received and not acknowledged
 
 	// The connection's lock guards the rest.
+	waiters
 	attached, detached bool
-	err                error
+	starved            bool
 	sent, confirmed    uint64
 	declared           []byte
 	inbox              supervision.FIFO[amqpDelivery]
@@ -53,9 +54,10 @@ func terminus(d destination) codec.Terminus {
 
 func (c *amqpConn) attach(ctx context.Context, start func() (*peer.Link, error), prefetch uint32) (*amqpLink, error) {
 	l := &amqpLink{conn: c, prefetch: prefetch}
-	err := c.when(ctx, &l.err, nil, func() (err error) {
+	l.changed.L = &c.mutex
+	err := c.when(ctx, &l.waiters, nil, func() (err error) {
 		if l.core, err = start(); err == nil {
-			l.core.Owner = l
+			l.core.Owner, c.links = l, append(c.links, l)
 			l.core.Grant(prefetch)
 		}
 		return err
@@ -109,6 +111,7 @@ func (c *amqpConn) send(ctx context.Context, to destination, m client.Message) e
 }
 
 func (l *amqpLink) take(e *peer.Event) {
+	l.changed.Broadcast()
 	switch e.Kind {
 	case peer.Attached:
 		l.attached = true
@@ -132,14 +135,16 @@ func (l *amqpLink) take(e *peer.Event) {
 
 // when is the connection's, but also ends at the link's first failure.
 func (l *amqpLink) when(ctx context.Context, ready func() bool, act func() error) error {
-	return l.conn.when(ctx, &l.err, ready, act)
+	return l.conn.when(ctx, &l.waiters, ready, act)
 }
 
 // transfer sends l.encoded.
 func (l *amqpLink) transfer(ctx context.Context, tx []byte) error {
 	ready := func() bool {
 		if !l.core.Ready() {
-			l.conn.senderWaits = true
+			if !l.starved {
+				l.starved, l.conn.starved = true, append(l.conn.starved, l)
+			}
 			return false
 		}
 		return l.sent-l.confirmed < windowMessages

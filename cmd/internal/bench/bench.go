@@ -15,11 +15,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/troupemq/troupe/cmd/internal/child"
 )
 
 // MaxSizeBytes is the size of the largest body.
@@ -42,6 +39,8 @@ type Options struct {
 	// TLS is for the broker at URL, and Protocol for one that a run starts.
 	TLS      *tls.Config
 	Protocol Protocol
+	// PIDs are the processes of the broker at URL, if they are to be metered.
+	PIDs []int
 	// Queue and Topic, if set, are used as they are in place of a new name. A topic's
 	// subscribers read from Subscription if that is set, with their numbers in place of {n}.
 	Queue, Topic, Subscription string
@@ -52,6 +51,8 @@ type Options struct {
 	Time   time.Duration
 	Count  uint64
 	Warmup time.Duration
+	// Rate, unless it is 0, is how many messages the producers together send a second.
+	Rate uint64
 	// Settle is the longest wait for the data directory to stop shrinking.
 	Settle time.Duration
 	// SizeBytes of 0 leaves the choice to the workload.
@@ -92,47 +93,35 @@ func (w Workload) Run(ctx context.Context, options Options) Result {
 }
 
 func (w Workload) run(ctx context.Context, options Options) (result Result, err error) {
-	if options.URL != "" && w.kind != disk && !w.IsHeavy() {
-		return w.measure(ctx, options, target{endpoint: endpoint{options.URL, options.TLS, options.SizeBytes}})
+	if w.kind == loopback {
+		return measureLoopback(ctx, options)
+	}
+	if options.URL != "" && w.kind != disk && !w.NeedsOwnBroker() {
+		return w.measure(ctx, options, target{endpoint: endpoint{url: options.URL, tls: options.TLS, largestBytes: options.SizeBytes}, pids: options.PIDs})
 	}
 	dir, err := os.MkdirTemp(options.Dir, "troupe-bench-")
 	if err != nil {
 		return result, fmt.Errorf("%w; name a directory that exists and can be written with --data", err)
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if w.kind == disk {
-		return measureDisk(ctx, dir, options)
-	}
-	if w.kind == subscribers {
+	switch {
+	case w.kind == disk:
+		return measureDisk(ctx, dir, w.writeBytes, options)
+	case w.kind == subscribers:
 		return measureCrowd(ctx, options, filepath.Join(dir, "data"))
-	}
-	if w.IsHeavy() {
+	case w.IsHeavy():
 		return w.runTrial(ctx, options, filepath.Join(dir, "data"))
+	case w.replicated:
+		return w.measureGroup(ctx, options, dir)
 	}
-	launched := time.Now()
-	broker, err := child.Start(ctx, filepath.Join(dir, "data"), options.ServeFlags...)
-	if err != nil {
-		return result, err
-	}
-	startup := time.Since(launched)
-	result, err = w.measure(ctx, options, target{endpoint: options.childEndpoint(broker), pid: broker.PID()})
-	result.StartupMS = figure(startup.Seconds()*1000, 0)
-	return result, errors.Join(err, broker.Stop())
+	return w.measureChild(ctx, options, dir)
 }
 
 type target struct {
 	endpoint
-	pid          int // 0 if the broker is not ours
+	pids         []int // none if the broker is not ours
 	destination  destination
 	subscription string
-}
-
-// source is where a consumer reads from.
-func (t target) source(consumer int) destination {
-	if t.destination.topic && t.subscription != "" {
-		return queue(strings.ReplaceAll(t.subscription, "{n}", strconv.Itoa(consumer)))
-	}
-	return t.destination
 }
 
 func (w Workload) measure(ctx context.Context, options Options, at target) (Result, error) {
@@ -142,13 +131,14 @@ func (w Workload) measure(ctx context.Context, options Options, at target) (Resu
 	}
 	// By default a name that nobody else has, so that no user's message is consumed.
 	at.destination = destination{cmp.Or(given, "troupe-bench."+strings.ToLower(rand.Text())), w.topic}
-	at.subscription = options.Subscription
+	at.subscription, at.inMemory = options.Subscription, w.transient
+	w.rate = options.Rate
 	bodies := newPattern(options.SizeBytes)
 	if w.kind == idle {
 		if _, err := newRun(w, at, bodies, limit{count: 1}).execute(ctx, options.reporter("running")); err != nil {
 			return Result{}, err
 		}
-		return measureIdle(ctx, at.pid, cmp.Or(options.Time, idleTime))
+		return measureIdle(ctx, at.pids, cmp.Or(options.Time, idleTime))
 	}
 	if options.Warmup > 0 {
 		warmup := w
@@ -164,13 +154,13 @@ func (w Workload) measure(ctx context.Context, options Options, at target) (Resu
 	return newRun(w, at, bodies, options.limit(usual)).execute(ctx, options.reporter("running"))
 }
 
-func measureIdle(ctx context.Context, pid int, pause time.Duration) (result Result, err error) {
-	if pid == 0 {
+func measureIdle(ctx context.Context, pids []int, pause time.Duration) (result Result, err error) {
+	if len(pids) == 0 {
 		return result, nil
 	}
 	select {
 	case <-time.After(pause):
-		result.IdleRSSMiB, _ = readMemory(pid)
+		result.IdleRSSMiB, _ = readMemory(pids...)
 	case <-ctx.Done():
 	}
 	return result, context.Cause(ctx)

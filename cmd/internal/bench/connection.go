@@ -33,21 +33,29 @@ type endpoint struct {
 	tls *tls.Config // nil unless the URL asks for it
 	// largestBytes is the size of the largest body.
 	largestBytes int
+	// inMemory is for NATS, where being transient is a matter of the queue and not of the message.
+	inMemory bool
 }
 
 func childAddress(broker *child.Broker) string { return strings.TrimPrefix(broker.URL, "troupe://") }
 
-func (o Options) childEndpoint(broker *child.Broker) endpoint {
+func (o Options) childEndpoint(broker *child.Broker) endpoint { return o.endpointAt(broker.URL) }
+
+// endpointAt turns a native URL, with or without TLS, into the way of the chosen protocol.
+func (o Options) endpointAt(url string) endpoint {
 	if o.Protocol == AMQP {
-		return endpoint{url: "amqp://" + childAddress(broker), largestBytes: o.SizeBytes}
+		url = "amqp" + strings.TrimPrefix(url, "troupe")
 	}
-	return endpoint{url: broker.URL}
+	return endpoint{url: url, largestBytes: o.SizeBytes}
 }
 
 // dial uses the options only for the native protocol.
 func (e endpoint) dial(ctx context.Context, options ...client.DialOption) (connection, error) {
 	if ProtocolOf(e.url) == AMQP {
 		return dialAMQP(ctx, e)
+	}
+	if strings.HasPrefix(e.url, natsScheme) {
+		return dialNATS(ctx, e)
 	}
 	if e.tls != nil {
 		options = append(options, client.TLS(e.tls))

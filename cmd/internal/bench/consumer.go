@@ -9,6 +9,7 @@ const ackRunMessages = 256
 
 type consumer struct {
 	run        *run
+	lane       *lane
 	conn       connection
 	source     destination
 	link       receiver
@@ -18,7 +19,7 @@ type consumer struct {
 }
 
 func (c *consumer) subscribe(ctx context.Context) (err error) {
-	c.link, err = c.conn.newReceiver(ctx, c.source, windowMessages, "")
+	c.link, err = c.conn.newReceiver(ctx, c.source, windowMessages, c.lane.filter)
 	return err
 }
 
@@ -38,12 +39,7 @@ func (c *consumer) consume(ctx context.Context) error {
 		if ended {
 			return c.link.Close(ctx)
 		}
-		for _, p := range c.run.senders {
-			select {
-			case p.consumed <- struct{}{}:
-			default:
-			}
-		}
+		c.lane.wakeProducers()
 	}
 }
 

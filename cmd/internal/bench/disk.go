@@ -17,7 +17,7 @@ const (
 
 // measureDisk times synced writes, one at a time, over a file of zeros. Such a
 // write changes no metadata, so it is the best that a journal can get.
-func measureDisk(ctx context.Context, dir string, options Options) (result Result, err error) {
+func measureDisk(ctx context.Context, dir string, writeBytes int, options Options) (result Result, err error) {
 	path := filepath.Join(dir, "disk")
 	if err := writeZeros(path); err != nil {
 		return result, err
@@ -28,9 +28,9 @@ func measureDisk(ctx context.Context, dir string, options Options) (result Resul
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
 
-	block := alignedBlock()
+	block := alignedBlock(writeBytes)
 	write := func(number uint64) error {
-		if _, err := file.WriteAt(block, int64(number*blockBytes%diskFileBytes)); err != nil || direct {
+		if _, err := file.WriteAt(block, int64(number)*int64(writeBytes)%diskFileBytes); err != nil || direct {
 			return err
 		}
 		return file.Sync()
@@ -41,8 +41,12 @@ func measureDisk(ctx context.Context, dir string, options Options) (result Resul
 		}
 	}
 	result, err = timeWrites(ctx, write, options.limit(limit{time: defaultTime}), options.reporter("writing"))
-	result.DirectIO = &direct
-	return result, err
+	if err != nil {
+		return result, err
+	}
+	result.SizeBytes, result.DirectIO = writeBytes, &direct
+	result.MBPerS = figure(*result.WritesPerS*float64(writeBytes)/1e6, 1)
+	return result, nil
 }
 
 func timeWrites(ctx context.Context, write func(uint64) error, until limit, report func(uint64)) (Result, error) {
@@ -76,8 +80,8 @@ func writeZeros(path string) error {
 }
 
 // alignedBlock returns random bytes at an address that direct I/O accepts.
-func alignedBlock() []byte {
-	space := make([]byte, 2*blockBytes)
+func alignedBlock(sizeBytes int) []byte {
+	space := make([]byte, sizeBytes+blockBytes)
 	_, _ = rand.Read(space) // It never fails.
-	return space[-uintptr(unsafe.Pointer(&space[0]))%blockBytes:][:blockBytes]
+	return space[-uintptr(unsafe.Pointer(&space[0]))%blockBytes:][:sizeBytes]
 }

@@ -13,8 +13,8 @@ type usage struct {
 	driver, broker, machine float64
 }
 
-// readUsage leaves out the broker if brokerPID is 0.
-func readUsage(brokerPID int) *usage {
+// readUsage adds up the broker's processes.
+func readUsage(brokerPIDs []int) *usage {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return nil
@@ -25,11 +25,15 @@ func readUsage(brokerPID int) *usage {
 	}
 	cpu := stat.CPUTotal
 	used := &usage{machine: cpu.User + cpu.Nice + cpu.System + cpu.IRQ + cpu.SoftIRQ + cpu.Steal}
-	if used.driver, err = cpuSeconds(os.Getpid()); err == nil && brokerPID != 0 {
-		used.broker, err = cpuSeconds(brokerPID)
-	}
-	if err != nil {
+	if used.driver, err = cpuSeconds(os.Getpid()); err != nil {
 		return nil
+	}
+	for _, pid := range brokerPIDs {
+		seconds, err := cpuSeconds(pid)
+		if err != nil {
+			return nil
+		}
+		used.broker += seconds
 	}
 	return used
 }
@@ -43,17 +47,21 @@ func cpuSeconds(pid int) (float64, error) {
 	return stat.CPUTime(), err
 }
 
-// readMemory returns a process's resident memory, now and at its peak, or nils.
-func readMemory(pid int) (nowMiB, peakMiB *float64) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return nil, nil
+// readMemory returns the processes' resident memory, now and at their peaks, or nils.
+func readMemory(pids ...int) (nowMiB, peakMiB *float64) {
+	var nowBytes, peakBytes uint64
+	for _, pid := range pids {
+		process, err := procfs.NewProc(pid)
+		if err != nil {
+			return nil, nil
+		}
+		status, err := process.NewStatus()
+		if err != nil {
+			return nil, nil
+		}
+		nowBytes, peakBytes = nowBytes+status.VmRSS, peakBytes+status.VmHWM
 	}
-	status, err := process.NewStatus()
-	if err != nil {
-		return nil, nil
-	}
-	return figure(float64(status.VmRSS)/(1<<20), 1), figure(float64(status.VmHWM)/(1<<20), 1)
+	return figure(float64(nowBytes)/(1<<20), 1), figure(float64(peakBytes)/(1<<20), 1)
 }
 
 // countDescriptors returns how many a process has open, or nil.
@@ -84,9 +92,11 @@ func (l latencies) record(d time.Duration) {
 
 func (l latencies) add(other latencies) { l.micros.Merge(other.micros) }
 
-func (l latencies) percentiles() (p50, p99 *float64) {
+func (l latencies) percentiles() (p50, p99 *float64) { return l.percentile(50), l.percentile(99) }
+
+func (l latencies) percentile(percent float64) *float64 {
 	if l.micros.TotalCount() == 0 {
-		return nil, nil
+		return nil
 	}
-	return figure(float64(l.micros.ValueAtPercentile(50)), 0), figure(float64(l.micros.ValueAtPercentile(99)), 0)
+	return figure(float64(l.micros.ValueAtPercentile(percent)), 0)
 }

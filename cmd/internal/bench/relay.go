@@ -69,7 +69,7 @@ func (r *run) measureRelay(ctx context.Context, fail func(error)) (Result, error
 		})
 	}
 	working.Wait()
-	elapsed, after := r.now(), readUsage(r.pid)
+	elapsed, after := r.now(), readUsage(r.pids)
 	for _, w := range workers {
 		if err := w.from.Close(ctx); err != nil {
 			return Result{}, err

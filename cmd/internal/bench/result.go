@@ -23,14 +23,20 @@ type Result struct {
 	DrainPerS       *float64 `json:"drain_per_s,omitempty"`
 	ConfirmP50US    *float64 `json:"confirm_p50_us,omitempty"`
 	ConfirmP99US    *float64 `json:"confirm_p99_us,omitempty"`
+	ConfirmP999US   *float64 `json:"confirm_p999_us,omitempty"`
 	DeliveryP50US   *float64 `json:"delivery_p50_us,omitempty"`
 	DeliveryP99US   *float64 `json:"delivery_p99_us,omitempty"`
+	DeliveryP999US  *float64 `json:"delivery_p999_us,omitempty"`
 	BrokerCPUUSEach *float64 `json:"broker_cpu_us_per_msg,omitempty"`
 	DriverCPUUSEach *float64 `json:"driver_cpu_us_per_msg,omitempty"`
 	OtherCores      *float64 `json:"other_cores,omitempty"`
 	PeakRSSMiB      *float64 `json:"peak_rss_mib,omitempty"`
 	IdleRSSMiB      *float64 `json:"idle_rss_mib,omitempty"`
 	StartupMS       *float64 `json:"startup_ms,omitempty"`
+
+	OfferedPerS uint64 `json:"offered_per_s,omitempty"`
+	// FellBehind says that the offered rate was too much, so that the latencies only tell how long the run was.
+	FellBehind bool `json:"fell_behind,omitempty"`
 
 	MBPerS            *float64 `json:"mb_per_s,omitempty"`
 	MessagesLeft      uint64   `json:"messages_left,omitempty"`
@@ -63,10 +69,12 @@ type Result struct {
 	DescriptorsAfter  *float64 `json:"descriptors_after,omitempty"`
 	ReturnedAfterS    *float64 `json:"returned_after_s,omitempty"`
 
-	WritesPerS *float64 `json:"writes_per_s,omitempty"`
-	WriteP50US *float64 `json:"write_p50_us,omitempty"`
-	WriteP99US *float64 `json:"write_p99_us,omitempty"`
-	DirectIO   *bool    `json:"direct_io,omitempty"`
+	WritesPerS     *float64 `json:"writes_per_s,omitempty"`
+	WriteP50US     *float64 `json:"write_p50_us,omitempty"`
+	WriteP99US     *float64 `json:"write_p99_us,omitempty"`
+	RoundTripP50US *float64 `json:"round_trip_p50_us,omitempty"`
+	RoundTripP99US *float64 `json:"round_trip_p99_us,omitempty"`
+	DirectIO       *bool    `json:"direct_io,omitempty"`
 }
 
 func figure(value float64, decimals int) *float64 {
@@ -92,6 +100,9 @@ func (r Result) String() string {
 	}
 	out.WriteString(r.Workload + "\n")
 	row("rate", "%s messages/s (%s of %s bytes in %s s)", r.MessagesPerS, new(float64(r.Messages)), new(float64(r.SizeBytes)), r.Seconds)
+	if r.FellBehind {
+		row("", "FELL BEHIND the %s a second that were offered", new(float64(r.OfferedPerS)))
+	}
 	row("bandwidth", "%s MB/s", r.MBPerS)
 	row("fill", "%s messages/s (%s of %s bytes)", r.FillPerS, new(float64(r.Messages)), new(float64(r.SizeBytes)))
 	row("restart", "ready after %s ms", r.ReadyMS)
@@ -108,8 +119,8 @@ func (r Result) String() string {
 	row("disk", "%s MiB when settled", r.SettledDiskMiB)
 	row("peak RSS", "broker %s MiB, driver %s MiB", r.PeakRSSMiB, r.DriverPeakRSSMiB)
 	row("", "%s MiB before the kill, %s MiB after", r.PeakBeforeKillMiB, r.PeakAfterKillMiB)
-	row("confirm", "p50 %s µs, p99 %s µs", r.ConfirmP50US, r.ConfirmP99US)
-	row("delivery", "p50 %s µs, p99 %s µs", r.DeliveryP50US, r.DeliveryP99US)
+	row("confirm", "p50 %s µs, p99 %s µs, p99.9 %s µs", r.ConfirmP50US, r.ConfirmP99US, r.ConfirmP999US)
+	row("delivery", "p50 %s µs, p99 %s µs, p99.9 %s µs", r.DeliveryP50US, r.DeliveryP99US, r.DeliveryP999US)
 	row("broker", "%s µs of CPU a message, peak RSS %s MiB", r.BrokerCPUUSEach, r.PeakRSSMiB)
 	row("driver", "%s µs of CPU a message", r.DriverCPUUSEach)
 	row("other load", "%s cores", r.OtherCores)
@@ -122,7 +133,8 @@ func (r Result) String() string {
 	row("descriptors", "%s before, %s with them, %s after", r.DescriptorsBefore, r.DescriptorsDuring, r.DescriptorsAfter)
 	row("given back", "%s s after they left", r.ReturnedAfterS)
 	row("start", "%s ms", r.StartupMS)
-	row("rate", "%s synced 4 KiB writes/s", r.WritesPerS)
+	row("rate", "%s synced %s KiB writes/s", r.WritesPerS, new(float64(r.SizeBytes>>10)))
+	row("round trip", "p50 %s µs, p99 %s µs", r.RoundTripP50US, r.RoundTripP99US)
 	row("write", "p50 %s µs, p99 %s µs", r.WriteP50US, r.WriteP99US)
 	return out.String()
 }

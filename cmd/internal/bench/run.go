@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,8 +13,9 @@ import (
 )
 
 const (
-	windowMessages = 1000   // unconfirmed for a producer, prefetched for a consumer
-	leadMessages   = 10_000 // how far the producers may be ahead of the slowest consumer
+	windowMessages = 1000     // unconfirmed for a producer, prefetched for a consumer
+	leadMessages   = 10_000   // how far the producers may be ahead of the slowest consumer
+	leadBytes      = 64 << 20 // the same, for large bodies
 	silenceLimit   = 10 * time.Second
 
 	// endMarker follows the last confirmed message, so a consumer that meets it
@@ -29,8 +31,11 @@ type run struct {
 	until  limit
 	// stride is how many messages a producer sends between looks at the clock.
 	stride uint64
+	// lead is how far a lane's producers may be ahead.
+	lead uint64
 
 	conns     []connection
+	traffic   []*lane
 	senders   []*producer
 	receivers []*consumer
 
@@ -44,9 +49,10 @@ type run struct {
 
 func newRun(w Workload, at target, bodies *pattern, until limit) *run {
 	r := &run{Workload: w, target: at, bodies: bodies, until: until, stride: 1, draining: make(chan struct{})}
-	if !w.blocking {
+	if !w.blocking && w.rate == 0 {
 		r.stride = uint64(min(max(256<<10/bodies.sizeBytes, 1), 64))
 	}
+	r.lead = max(uint64(min(leadMessages, leadBytes/bodies.sizeBytes)/max(w.lanes, 1)), 2*r.stride)
 	r.startDrain = sync.OnceFunc(func() {
 		r.filled = r.now()
 		close(r.draining)
@@ -56,7 +62,7 @@ func newRun(w Workload, at target, bodies *pattern, until limit) *run {
 
 // begin starts the clock, and returns what has been used so far.
 func (r *run) begin() *usage {
-	before := readUsage(r.pid)
+	before := readUsage(r.pids)
 	r.began = time.Now()
 	return before
 }
@@ -68,9 +74,13 @@ func (r *run) execute(ctx context.Context, report func(count uint64)) (result Re
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	defer func() {
+		var closing sync.WaitGroup
 		for _, conn := range r.conns {
-			_ = conn.Close() // A run that passed has nothing in doubt.
+			if conn != nil {
+				closing.Go(func() { _ = conn.Close() }) // A run that passed has nothing in doubt.
+			}
 		}
+		closing.Wait()
 	}()
 	if err := r.connect(ctx); err != nil {
 		return result, err
@@ -94,7 +104,7 @@ func (r *run) execute(ctx context.Context, report func(count uint64)) (result Re
 			return result, context.Cause(ctx)
 		case <-ticker.C:
 		}
-		sent, received := r.claimed.Load(), r.slowest()
+		sent, received := r.claimed.Load(), r.received()
 		if sent+received != last {
 			last, moved = sent+received, time.Now()
 		} else if time.Since(moved) > silenceLimit {
@@ -109,32 +119,44 @@ func (r *run) execute(ctx context.Context, report func(count uint64)) (result Re
 }
 
 func (r *run) connect(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, silenceLimit)
-	defer cancel()
-	for range r.producers + r.consumers {
-		conn, err := r.dial(ctx)
-		if err != nil {
-			return err
-		}
-		r.conns = append(r.conns, conn)
+	r.conns = make([]connection, r.producers+r.consumers)
+	err := forEach(ctx, len(r.conns), func(ctx context.Context, i int) (err error) {
+		r.conns[i], err = r.dial(ctx)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	for i, conn := range r.conns[:r.producers] {
-		link, err := conn.newSender(ctx, r.destination)
-		if err != nil {
-			return err
-		}
-		r.senders = append(r.senders, &producer{run: r, number: uint32(i), link: link, confirms: newLatencies(), consumed: make(chan struct{}, 1)})
+	r.layLanes()
+	if err := forEach(ctx, len(r.senders), func(ctx context.Context, i int) error { return r.senders[i].attach(ctx) }); err != nil || r.kind == backlog {
+		return err
 	}
-	for i, conn := range r.conns[r.producers:] {
-		c := &consumer{run: r, conn: conn, source: r.source(i), checker: newChecker(r.bodies, r.producers), deliveries: newLatencies()}
-		r.receivers = append(r.receivers, c)
-		if r.kind != backlog {
-			if err := c.subscribe(ctx); err != nil {
+	return forEach(ctx, len(r.receivers), func(ctx context.Context, i int) error { return r.receivers[i].subscribe(ctx) })
+}
+
+// forEach does the work for each number below count, a few at a time, and each within silenceLimit.
+func forEach(ctx context.Context, count int, work func(ctx context.Context, i int) error) error {
+	const workers = 32 // well within a listener's backlog
+	var next atomic.Int64
+	worker := func(ctx context.Context) error {
+		for i := int(next.Add(1) - 1); i < count && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+			limited, cancel := context.WithTimeout(ctx, silenceLimit)
+			err := work(limited, i)
+			if cancel(); err != nil {
 				return err
 			}
 		}
+		return nil
 	}
-	return nil
+	return together(ctx, slices.Repeat([]func(context.Context) error{worker}, min(count, workers))...)
+}
+
+// received is how many messages have got to all whom they are for.
+func (r *run) received() (count uint64) {
+	for _, l := range r.traffic {
+		count += l.slowest()
+	}
+	return count
 }
 
 func (r *run) measure(ctx context.Context, fail func(error)) (Result, error) {
@@ -162,37 +184,18 @@ func (r *run) measure(ctx context.Context, fail func(error)) (Result, error) {
 	}
 	producing.Wait()
 	r.startDrain()
-	start(&consuming, r.sendEnd)
+	for _, l := range r.traffic {
+		start(&consuming, l.sendEnd)
+	}
 	consuming.Wait()
-	elapsed, after := r.now(), readUsage(r.pid)
+	elapsed, after := r.now(), readUsage(r.pids)
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	if err := r.verify(ctx); err != nil {
+	if err := forEach(ctx, len(r.traffic), func(ctx context.Context, i int) error { return r.traffic[i].verify(ctx) }); err != nil {
 		return Result{}, err
 	}
 	return r.figures(elapsed, before, after), nil
-}
-
-func (r *run) sendEnd(ctx context.Context) error {
-	return r.senders[0].link.Send(ctx, client.Message{Body: []byte(endMarker), Transient: r.transient})
-}
-
-// verify checks the totals, and that nothing is left.
-func (r *run) verify(ctx context.Context) error {
-	var sent []uint64
-	for _, p := range r.senders {
-		sent = append(sent, p.sent)
-	}
-	for _, c := range r.receivers {
-		if err := c.checker.finish(sent); err != nil {
-			return err
-		}
-	}
-	if r.topic {
-		return nil // Its subscriptions are gone, and it keeps nothing itself.
-	}
-	return verifyEmpty(ctx, r.receivers[0].conn, r.destination, r.transient)
 }
 
 // verifyEmpty checks that a new message is the first thing in the queue.
@@ -226,10 +229,13 @@ func (r *run) figures(elapsed time.Duration, before, after *usage) Result {
 	}
 	result.MessagesPerS = rate(result.Messages, elapsed)
 	result.ConfirmP50US, result.ConfirmP99US = confirms.percentiles()
+	result.ConfirmP999US = confirms.percentile(99.9)
+	result.OfferedPerS, result.FellBehind = r.rate, r.rate > 0 && fellBehind(r.due(result.Messages), elapsed)
 	if r.kind == backlog {
 		result.FillPerS, result.DrainPerS = rate(result.Messages, r.filled), rate(result.Messages, elapsed-r.filled)
 	} else {
 		result.DeliveryP50US, result.DeliveryP99US = deliveries.percentiles()
+		result.DeliveryP999US = deliveries.percentile(99.9)
 	}
 	if before == nil || after == nil {
 		return result
@@ -237,10 +243,10 @@ func (r *run) figures(elapsed time.Duration, before, after *usage) Result {
 	microsEach := func(seconds float64) *float64 { return figure(seconds*1e6/float64(result.Messages), 2) }
 	driver, broker := after.driver-before.driver, after.broker-before.broker
 	result.DriverCPUUSEach = microsEach(driver)
-	if r.pid != 0 {
+	if len(r.pids) > 0 {
 		result.BrokerCPUUSEach = microsEach(broker)
 		result.OtherCores = figure(max(after.machine-before.machine-driver-broker, 0)/elapsed.Seconds(), 2)
-		_, result.PeakRSSMiB = readMemory(r.pid)
+		_, result.PeakRSSMiB = readMemory(r.pids...)
 	}
 	return result
 }

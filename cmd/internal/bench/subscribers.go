@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/troupemq/troupe/cmd/internal/child"
@@ -16,8 +14,6 @@ import (
 const (
 	idleSubscribers = 10_000
 	longestQuiet    = 30 * time.Second
-	// crowdWorkers stay well within a listener's backlog.
-	crowdWorkers = 32
 )
 
 // An idler is a connection with one subscriber.
@@ -97,18 +93,12 @@ func (c *crowd) measure(ctx context.Context, count int) (r Result, err error) {
 // each does the work for every subscriber, a few at a time.
 func (c *crowd) each(ctx context.Context, phase string, work func(ctx context.Context, i int) error) error {
 	c.options.reporter(phase)(uint64(len(c.idlers)))
-	var next atomic.Int64
-	worker := func(ctx context.Context) error {
-		for i := int(next.Add(1) - 1); i < len(c.idlers) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
-			limited, cancel := context.WithTimeout(ctx, silenceLimit)
-			err := work(limited, i)
-			if cancel(); err != nil {
-				return fmt.Errorf("subscriber %d of %d, while %s: %w", i+1, len(c.idlers), phase, err)
-			}
+	return forEach(ctx, len(c.idlers), func(ctx context.Context, i int) error {
+		if err := work(ctx, i); err != nil {
+			return fmt.Errorf("subscriber %d of %d, while %s: %w", i+1, len(c.idlers), phase, err)
 		}
 		return nil
-	}
-	return together(ctx, slices.Repeat([]func(context.Context) error{worker}, crowdWorkers)...)
+	})
 }
 
 func (c *crowd) arrive(ctx context.Context, count int) error {

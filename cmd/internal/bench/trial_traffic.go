@@ -10,8 +10,6 @@ import (
 const (
 	mainQueue  = "troupe-bench.main"
 	otherQueue = "troupe-bench.other"
-
-	leadBytes = 64 << 20 // with leadMessages, how far a stream's producer may be ahead
 )
 
 // A shape may change message i, whose body is then made from the stamp.

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A Workload is a pattern of traffic. Except in the heavy ones, each producer
-// and consumer has a connection of its own.
+// A Workload is a pattern of traffic. Except in the heavy ones and those with
+// lanes, each producer and consumer has a connection of its own.
 type Workload struct {
 	Name, Summary string
 
@@ -19,6 +19,14 @@ type Workload struct {
 	unique               bool // each message has a duplicate id
 	correlated           bool // each has a correlation id
 	transacted           bool // the producers are the workers of a relay
+	secure, replicated   bool
+	extra                bool   // not among "all"
+	rate                 uint64 // from the options
+	writeBytes           int    // of a disk workload
+
+	// With lanes, each has one producer and one consumer, and those share the
+	// connections that the two counts give. A topic's lanes are told apart by filters.
+	lanes int
 
 	// A heavy workload has a script. With no usualCount it sends sparseBytes.
 	script         func(*trial, context.Context) error
@@ -34,6 +42,7 @@ const (
 	idle
 	subscribers
 	disk
+	loopback
 )
 
 // Workloads is all of them. The first is the default.
@@ -46,9 +55,17 @@ var Workloads = []Workload{
 	{Name: "transactions", Summary: "16 connections that each receive one, send one and commit", producers: 16, transacted: true},
 	{Name: "transient-stream", Summary: "durable-stream with messages that skip the disk", producers: 1, consumers: 1, transient: true},
 	{Name: "fanout", Summary: "1 producer, a topic, 10 subscribers; not durable", producers: 1, consumers: 10, transient: true, topic: true},
+	{Name: "filters", Summary: "fanout where each subscriber's filter picks its own tenth", lanes: 10, producers: 1, consumers: 10, transient: true, topic: true},
 	{Name: "backlog", Summary: "queues 200,000 durable messages, then consumes them", producers: 1, consumers: 1, kind: backlog},
 	{Name: "idle", Summary: "the broker's memory 3 s after a single message", producers: 1, consumers: 1, kind: idle},
-	{Name: "disk", Summary: "synced 4 KiB writes, one at a time, with no broker", kind: disk},
+	{Name: "disk", Summary: "synced 4 KiB writes, one at a time, with no broker", kind: disk, writeBytes: blockBytes},
+	{Name: "disk-large", Summary: "disk with writes of 256 KiB", kind: disk, writeBytes: 256 << 10},
+	{Name: "loopback", Summary: "one TCP hop and a round trip, with no broker", kind: loopback},
+
+	{Name: "queues-1000", Summary: "1,000 queues, each with a consumer and a producer that waits", lanes: 1000, producers: 10, consumers: 10, blocking: true, extra: true},
+	{Name: "connections-1000", Summary: "1,000 producers that wait for each confirm, 1 consumer", producers: 1000, consumers: 1, blocking: true, extra: true},
+	{Name: "tls", Summary: "durable-stream over TLS", producers: 1, consumers: 1, secure: true, extra: true},
+	{Name: "replicas-3", Summary: "durable-stream on a group of three", producers: 1, consumers: 1, replicated: true, extra: true},
 
 	{Name: "deep", Summary: "queues 1,000,000 durable messages, kills the broker, restarts it and drains", script: (*trial).deep, usualCount: deepMessages},
 	{Name: "deep-transient", Summary: "deep with transient messages, and no restart", script: (*trial).deep, usualCount: deepMessages, transient: true},
@@ -65,9 +82,18 @@ var Workloads = []Workload{
 // Such a one always starts a broker of its own, and is not among "all".
 func (w Workload) IsHeavy() bool { return w.script != nil || w.kind == subscribers }
 
+// IsAmongAll says whether "all" selects the workload.
+func (w Workload) IsAmongAll() bool { return !w.extra && !w.IsHeavy() }
+
+// NeedsOwnBroker says whether the workload sets its broker up, and so cannot take a URL.
+func (w Workload) NeedsOwnBroker() bool { return w.IsHeavy() || w.secure || w.replicated }
+
+// TakesRate says whether the workload can run at a fixed rate.
+func (w Workload) TakesRate() bool { return w.kind == flowing && !w.transacted && !w.IsHeavy() }
+
 // Speaks says whether the workload can run over a protocol.
 func (w Workload) Speaks(p Protocol) bool {
-	return p != STOMP || w.kind == subscribers || w.kind == disk
+	return p != STOMP || w.kind == subscribers || w.kind == disk || w.kind == loopback
 }
 
 // IsDisk says whether the workload measures the directory and not a broker.
@@ -84,7 +110,7 @@ func Select(names []string) ([]Workload, error) {
 		case i >= 0:
 			chosen = append(chosen, Workloads[i])
 		case name == "all":
-			chosen = append(chosen, slices.DeleteFunc(slices.Clone(Workloads), Workload.IsHeavy)...)
+			chosen = append(chosen, slices.DeleteFunc(slices.Clone(Workloads), func(w Workload) bool { return !w.IsAmongAll() })...)
 		default:
 			var known strings.Builder
 			for _, w := range Workloads {

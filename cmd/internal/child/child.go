@@ -124,6 +124,9 @@ func (b *Broker) follow(log io.Reader) {
 // PID is the process's id.
 func (b *Broker) PID() int { return b.command.Process.Pid }
 
+// Exited is closed when the process has ended.
+func (b *Broker) Exited() <-chan struct{} { return b.exited }
+
 // End is nil while the process lives.
 func (b *Broker) End() *os.ProcessState {
 	select {

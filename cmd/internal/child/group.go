@@ -26,7 +26,7 @@ type Node struct {
 // PlanGroup finds free ports for a node of each name, whose data is to lie under dir.
 func PlanGroup(dir string, names ...string) ([]Node, error) {
 	const portsEach = 3
-	addresses, err := freeAddresses(portsEach * len(names))
+	addresses, err := FreeAddresses(portsEach * len(names))
 	if err != nil {
 		return nil, err
 	}
@@ -42,14 +42,15 @@ func PlanGroup(dir string, names ...string) ([]Node, error) {
 
 // PlanPair finds free ports for two nodes that take turns at dir.
 func PlanPair(dir string) ([]Node, error) {
-	addresses, err := freeAddresses(4)
+	addresses, err := FreeAddresses(4)
 	if err != nil {
 		return nil, err
 	}
 	return []Node{{Name: "a", DataDir: dir, Clients: addresses[0], HTTP: addresses[1]}, {Name: "b", DataDir: dir, Clients: addresses[2], HTTP: addresses[3]}}, nil
 }
 
-func freeAddresses(count int) (addresses []string, err error) {
+// FreeAddresses finds ports on loopback, as HOST:PORT, that nothing listens on.
+func FreeAddresses(count int) (addresses []string, err error) {
 	start := mathrand.IntN(portCount) //nolint:gosec // It only keeps two groups apart.
 	for i := 0; i < portCount && len(addresses) < count; i++ {
 		var listener net.Listener

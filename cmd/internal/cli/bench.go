@@ -51,6 +51,7 @@ func benchCommand() *cobra.Command {
 	flags.DurationVar(&options.Time, "time", 0, "send for this `DURATION` (default 4s, and 10s for backlog); in idle-subscribers, the longest wait for memory (default 30s)")
 	flags.DurationVar(&options.Warmup, "warmup", 2*time.Second, "first run for this `DURATION` without measuring")
 	flags.Uint64Var(&options.Count, "count", 0, "send `N` messages, however long it takes unless --time is given; or have N idle subscribers")
+	flags.Uint64Var(&options.Rate, "rate", 0, "send `N` messages a second, and time each from when it was due (default as fast as they go)")
 	flags.Var(&f.size, "size", "the `SIZE` of a body (default 1KiB, and 100MiB for large)")
 	flags.DurationVar(&options.Settle, "settle", 15*time.Second, "in a heavy workload, wait up to this `DURATION` for the data directory to settle")
 	flags.IntVar(&f.runs, "runs", 1, "run each workload `N` times")
@@ -68,8 +69,11 @@ func benchHelp() string {
 		"that speaks AMQP 1.0. A run fails unless every message comes once, intact and in\n" +
 		"order. The first workload is the default.\n")
 	for i, w := range bench.Workloads {
+		if !w.IsAmongAll() && bench.Workloads[i-1].IsAmongAll() {
+			help.WriteString("\n\nThese are not among \"all\":\n")
+		}
 		if w.IsHeavy() && !bench.Workloads[i-1].IsHeavy() {
-			help.WriteString("\n\nThe heavy ones are not among \"all\". Each starts its own broker, which for those\nthat try paging has --memory-limit 64MiB.\n")
+			help.WriteString("\n\nNor are the heavy ones. Each starts its own broker, which for those\nthat try paging has --memory-limit 64MiB.\n")
 		}
 		fmt.Fprintf(&help, "\n  %-23s%s", w.Name, w.Summary)
 	}
@@ -77,8 +81,11 @@ func benchHelp() string {
 }
 
 func (f *benchFlags) check(cmd *cobra.Command, workloads []bench.Workload) error {
-	if i := slices.IndexFunc(workloads, bench.Workload.IsHeavy); i >= 0 && f.options.URL != "" {
+	if i := slices.IndexFunc(workloads, bench.Workload.NeedsOwnBroker); i >= 0 && f.options.URL != "" {
 		return fmt.Errorf("%s starts a broker of its own; leave out --url", workloads[i].Name)
+	}
+	if i := slices.IndexFunc(workloads, func(w bench.Workload) bool { return !w.TakesRate() }); i >= 0 && f.options.Rate > 0 {
+		return fmt.Errorf("%s does not run at a fixed rate; leave out --rate", workloads[i].Name)
 	}
 	if f.options.Settle < 0 {
 		return fmt.Errorf("--settle is %v; give 0 or more", f.options.Settle)
@@ -90,7 +97,7 @@ func (f *benchFlags) check(cmd *cobra.Command, workloads []bench.Workload) error
 		return fmt.Errorf("--warmup is %v; give 0 or more", f.options.Warmup)
 	}
 	return cmp.Or(f.checkProtocol(workloads), f.checkAddresses(), f.checkURL(cmd), checkAboveZero(cmd, "time", f.options.Time),
-		checkAboveZero(cmd, "count", f.options.Count), checkAboveZero(cmd, "runs", f.runs))
+		checkAboveZero(cmd, "count", f.options.Count), checkAboveZero(cmd, "rate", f.options.Rate), checkAboveZero(cmd, "runs", f.runs))
 }
 
 func (f *benchFlags) checkProtocol(workloads []bench.Workload) error {

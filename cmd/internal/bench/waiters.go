@@ -1,0 +1,43 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"sync"
+)
+
+// waiters are those of a connection or of one link, so that a frame wakes only
+// whom it concerns. The connection's lock is that of all their conditions.
+type waiters struct {
+	changed sync.Cond
+	err     error // why it has ended
+}
+
+// await is called under the lock. It returns when ready, which may be nil, has
+// said so once, and gives up when w or its connection has ended.
+func (w *waiters) await(ctx context.Context, conn *waiters, ready func() bool) error {
+	var stop func() bool
+	defer func() {
+		if stop != nil {
+			stop()
+		}
+	}()
+	for {
+		if err := cmp.Or(w.err, conn.err); err != nil || ready == nil || ready() {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if stop == nil {
+			stop = context.AfterFunc(ctx, w.rouse)
+		}
+		w.changed.Wait()
+	}
+}
+
+func (w *waiters) rouse() {
+	w.changed.L.Lock()
+	defer w.changed.L.Unlock()
+	w.changed.Broadcast()
+}
