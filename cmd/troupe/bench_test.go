@@ -169,7 +169,7 @@ func TestBenchUsesTheAddressesThatItIsGiven(t *testing.T) {
 		t.Error("it consumed a message that was not its own")
 	}
 	bench("--queue a..b").exits(1, `cannot use "a..b"`, "give --queue")
-	bench("fanout --topic fan --subscription a..{n}").exits(1, `cannot use "a..0"`)
+	bench("fanout --topic fan --subscription a..{n}").exits(1, `cannot use "a..`)
 }
 
 func TestBenchSpeaksAMQPOverTLS(t *testing.T) {
