@@ -138,6 +138,9 @@ type Message struct {
 	// Piece makes this no message, but a stretch of the body of its producer's
 	// next one. Only Body counts. See [Publish].
 	Piece bool
+	// Pristine may be set by a protocol whose Head is right as it stands for a first delivery, to spare
+	// itself reading that for each subscriber. It is not stored, and no copy has it.
+	Pristine bool
 	// Only a [Transfer] has these: its failed deliveries on other members, and how many consumers were lost with it there.
 	Losses   uint8
 	Failures uint16

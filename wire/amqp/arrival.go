@@ -215,11 +215,11 @@ func (in *inlet) startBody(a *arrival, head *codec.Head, data []byte, last bool)
 		return err
 	}
 	start := codec.StartOfBody(body)
-	prefix, rest := body[:start.PrefixBytes], body[start.PrefixBytes:]
+	rest := body[start.PrefixBytes:]
 	if a.plainBytes = start.PayloadBytes; last {
-		m.Head, m.Body = keep(head, data, prefix, rest)
+		m.Head, m.Body = keep(head, data, len(rest))
 	} else {
-		m.Head, _ = keep(head, data, prefix, nil)
+		m.Head, _ = keep(head, data[:len(data)-len(rest)], 0)
 		a.producer.Write(rest)
 		in.session.expect(a.body.DeclaredBytes - int64(len(body)))
 	}
@@ -273,19 +273,19 @@ func checkNested(m *actors.Message, body *codec.BodyScanner, plainBytes int64, w
 	return err
 }
 
-// keep copies what is stored of a message, into one allocation.
-func keep(head *codec.Head, data, prefix, body []byte) (storedHead, storedBody []byte) {
-	dropped := head.Section(codec.DeliveryAnnotationsSection)
-	all := make([]byte, 0, head.SizeBytes-len(dropped)+len(prefix)+len(body))
-	if dropped == nil {
-		all = append(all, data[:head.SizeBytes]...)
+// keep copies what is stored of a message, into one allocation. Its data ends with bodyBytes of the body's payload.
+func keep(head *codec.Head, data []byte, bodyBytes int) (storedHead, storedBody []byte) {
+	var all []byte
+	if dropped := head.Section(codec.DeliveryAnnotationsSection); dropped == nil {
+		all = make([]byte, len(data)) // In this form the compiler does not zero the memory first.
+		copy(all, data)
 	} else {
+		all = make([]byte, 0, len(data)-len(dropped))
 		for _, d := range storedSections {
 			all = append(all, head.Section(d)...)
 		}
+		all = append(all, data[head.SizeBytes:]...)
 	}
-	all = append(all, prefix...)
-	n := len(all)
-	all = append(all, body...)
+	n := len(all) - bodyBytes
 	return all[:n:n], all[n:]
 }

@@ -97,11 +97,11 @@ func (in *Intake) addToHead(data []byte, last bool) *fault.Error {
 		return err
 	}
 	start := codec.StartOfBody(body)
-	prefix, rest := body[:start.PrefixBytes], body[start.PrefixBytes:]
+	rest := body[start.PrefixBytes:]
 	if last {
-		m.Head, m.Body = keep(&head, data, prefix, rest)
+		m.Head, m.Body = keep(&head, data, len(rest))
 	} else {
-		m.Head, _ = keep(&head, data, prefix, nil)
+		m.Head, _ = keep(&head, data[:len(data)-len(rest)], 0)
 		in.Body.Write(rest)
 	}
 	in.message, in.start, in.plainBytes = m, nil, start.PayloadBytes

@@ -37,11 +37,18 @@ func newMessage(head *codec.Head, properties *codec.Properties) (*actors.Message
 	if err = cmp.Or(err, head.Properties(properties)); err != nil {
 		return nil, err
 	}
+	m := &actors.Message{
+		Format: actors.FormatAMQP, Durable: header.Durable, Urgency: int8(min(header.Priority, actors.MaxPriority)) - actors.DefaultPriority,
+		Pristine: header.DeliveryCount == 0,
+	}
+	if head.SizeBytes == len(head.Section(codec.HeaderSection)) && header.TTLMillis == 0 { // There is nothing more to read.
+		m.IDs = actors.HashIDs(nil, nil)
+		return m, nil
+	}
 	annotations, own := head.Map(codec.AnnotationsSection), head.Map(codec.ApplicationPropertiesSection)
 	if n := annotations.Len() + own.Len() + head.Map(codec.DeliveryAnnotationsSection).Len(); n > actors.MaxProperties {
 		return nil, fault.New(fault.LimitExceeded, "a message has %d annotations and properties, and the limit is %d", n, actors.MaxProperties)
 	}
-	m := &actors.Message{Format: actors.FormatAMQP, Durable: header.Durable, Urgency: int8(min(header.Priority, actors.MaxPriority)) - actors.DefaultPriority}
 	m.IDs = actors.HashIDs(idBytes(properties.ID), idBytes(properties.CorrelationID))
 
 	rules := actors.Rules{TTLMillis: int64(header.TTLMillis), ExpiresMillis: max(properties.ExpiresMillis, 0)}

@@ -15,6 +15,9 @@ func render(d *actors.Delivery, contentOf actors.ContentReader, bareNames bool) 
 	if m.Format != actors.FormatAMQP {
 		return convert(d, contentOf(m), bareNames)
 	}
+	if m.Pristine && d.Failures == 0 && m.DeadLetter == nil {
+		return m.Head, m.Body
+	}
 	stored := storedHead(m.Head)
 	header, _ := stored.Header()
 	if header.DeliveryCount == d.Failures && m.DeadLetter == nil && int(min(header.Priority, actors.MaxPriority)) == m.Priority() {

@@ -128,13 +128,14 @@ func (o *outlet) startTransfer(out []byte, more bool) []byte {
 	s := o.session
 	s.nextOutgoingID++
 	s.peerWindow--
-	var tag [8]byte
-	binary.BigEndian.PutUint64(tag[:], o.PassedTag+1)
-	t := codec.Transfer{
-		Handle: o.handle, ID: codec.Some(uint32(s.nextDelivery - 1)), Tag: tag[bits.LeadingZeros64(o.PassedTag+1)/8:],
-		Format: codec.Some(0), Settled: o.presettled, More: more,
+	var number [8]byte
+	binary.BigEndian.PutUint64(number[:], o.PassedTag+1)
+	id, tag := uint32(s.nextDelivery-1), number[bits.LeadingZeros64(o.PassedTag+1)/8:]
+	if out = codec.StartFrame(out, s.channel); !more && !o.presettled {
+		return codec.AppendWholeTransfer(out, o.handle, id, tag)
 	}
-	return t.Append(codec.StartFrame(out, s.channel))
+	t := codec.Transfer{Handle: o.handle, ID: codec.Some(id), Tag: tag, Format: codec.Some(0), Settled: o.presettled, More: more}
+	return t.Append(out)
 }
 
 func (o *outlet) finishDelivery() {

@@ -33,6 +33,21 @@ func measure(code byte, data []byte) (sizeWidth int, contentBytes int64, ok bool
 	return 4, int64(binary.BigEndian.Uint32(data)), true
 }
 
+// scalarBytes is the quick way past most values: the length of the first, if that
+// is a short scalar and all there, and so well formed. For any other it is 0.
+func scalarBytes(data []byte) (n int) {
+	if len(data) == 0 {
+		return 0
+	}
+	if n = int(scalarSizes[data[0]]); n == shortSized && len(data) > 1 {
+		n = 2 + int(data[1])
+	}
+	if n > len(data) {
+		return 0
+	}
+	return n
+}
+
 // cut splits the content of a value whose code has been read from what follows it.
 func cut(code byte, data []byte) (content, rest []byte, ok bool) {
 	sizeWidth, contentBytes, ok := measure(code, data)
@@ -76,7 +91,9 @@ func checkConstructor(data []byte, depth int) (code byte, rest []byte, within in
 		case depth >= MaxDepth:
 			return 0, nil, 0, errTooDeep
 		}
-		if data, err = check(data[1:], depth+1); err != nil {
+		if n := scalarBytes(data[1:]); n > 0 {
+			data = data[1+n:]
+		} else if data, err = check(data[1:], depth+1); err != nil {
 			return 0, nil, 0, err
 		}
 	}
@@ -101,7 +118,9 @@ func checkContent(code byte, data []byte, depth int) (rest []byte, err *fault.Er
 		return rest, checkElements(count, items, depth+1)
 	}
 	for ; count > 0; count-- {
-		if items, err = check(items, depth+1); err != nil {
+		if n := scalarBytes(items); n > 0 {
+			items = items[n:]
+		} else if items, err = check(items, depth+1); err != nil {
 			return nil, err
 		}
 	}

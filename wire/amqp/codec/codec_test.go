@@ -204,3 +204,32 @@ func FuzzSplitting(f *testing.F) {
 		}
 	})
 }
+
+func TestAWholeTransferIsWrittenAsAnyOther(t *testing.T) {
+	for _, handle := range []uint32{0, 1, 255, 256} {
+		for _, id := range []uint32{0, 255, 256, 1<<32 - 1} {
+			for _, tag := range [][]byte{{1}, bytes.Repeat([]byte{7}, 32)} {
+				want := AppendComposite([]byte("before"), &Transfer{Handle: handle, ID: Some(id), Tag: tag, Format: Some(0)})
+				if got := AppendWholeTransfer([]byte("before"), handle, id, tag); !bytes.Equal(got, want) {
+					t.Errorf("got %q, want %q", got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestTheQuickWayPastAScalarAgreesWithTheFullCheck(t *testing.T) {
+	for code := range 256 {
+		for _, size := range []byte{0, 3, 254, 255} {
+			whole := append([]byte{byte(code), size}, make([]byte, 256)...)
+			for end := range len(whole) + 1 {
+				data := whole[:end]
+				if n := scalarBytes(data); n > 0 {
+					if rest, err := check(data, 0); err != nil || len(rest) != len(data)-n {
+						t.Fatalf("%q has a scalar of %d bytes, but the check leaves %d: %v", data, n, len(rest), err)
+					}
+				}
+			}
+		}
+	}
+}

@@ -90,6 +90,22 @@ var (
 	sizeWidths  = [16]uint8{0xa: 1, 0xb: 4, 0xc: 1, 0xd: 4, 0xe: 1, 0xf: 4}
 )
 
+// scalarSizes has, for the code of a scalar with a fixed width, the length of its encoding; and for one with a size of one byte, shortSized.
+var scalarSizes = func() (sizes [256]uint8) {
+	for code := codeNull; code < codeBinary32; code++ {
+		switch {
+		case kinds[code] == Invalid:
+		case code < codeBinary8:
+			sizes[code] = 1 + fixedWidths[code>>4]
+		default:
+			sizes[code] = shortSized
+		}
+	}
+	return sizes
+}()
+
+const shortSized = 0xff
+
 // A Descriptor says what a described value is.
 type Descriptor uint64
 

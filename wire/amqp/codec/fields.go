@@ -53,13 +53,17 @@ type fields struct {
 }
 
 func reading(v Value, want Descriptor) fields {
-	f := fields{of: want}
-	if d, list := v.Described(); d == want && list.Kind() == List {
-		_, f.data = list.items()
-	} else {
-		f.err = fault.New(fault.Protocol, "a value stands where a list with the descriptor 0x%x belongs", uint64(want))
+	items, err := itemsOf(v, want)
+	return fields{of: want, data: items, err: err}
+}
+
+func itemsOf(v Value, want Descriptor) ([]byte, *fault.Error) {
+	d, list := v.Described()
+	if d != want || list.Kind() != List {
+		return nil, fault.New(fault.Protocol, "a value stands where a list with the descriptor 0x%x belongs", uint64(want))
 	}
-	return f
+	_, items := list.items()
+	return items, nil
 }
 
 func writing(out []byte, d Descriptor) fields {
@@ -81,9 +85,16 @@ func (f *fields) fail(problem string) {
 	}
 }
 
+// ended reports whether nothing is left to read. Every message has a few
+// lists that end early, which need not go through fields whose default is zero.
+func (f *fields) ended() bool { return !f.writes && len(f.data) == 0 }
+
 // next returns the next field, or nil if it is null.
 func (f *fields) next() (v Value) {
-	if f.count++; len(f.data) > 0 {
+	f.count++
+	if n := scalarBytes(f.data); n > 0 {
+		v, f.data = f.data[:n], f.data[n:]
+	} else if len(f.data) > 0 {
 		v, f.data = Next(f.data)
 	}
 	if v.Kind() == Null {
@@ -116,11 +127,15 @@ func (f *fields) omits(isDefault bool) bool {
 func (f *fields) put(out []byte) { f.data, f.kept, f.end = out, f.count, len(out) }
 
 func (f *fields) unsigned(fallback, limit uint64) (n uint64, set bool) {
-	v := f.nextOf(Unsigned)
-	if v == nil {
+	v := f.next()
+	switch {
+	case v == nil:
+		return fallback, false
+	case v.Kind() != Unsigned:
+		f.fail("has the wrong type")
 		return fallback, false
 	}
-	if n = v.Uint(); n > limit {
+	if n = bitsOf(v[1:]); n > limit {
 		f.fail("is out of range")
 	}
 	return n, true

@@ -18,7 +18,9 @@ func (*Header) descriptor() Descriptor { return HeaderSection }
 
 func (h *Header) fields(f *fields) {
 	f.bool(&h.Durable)
-	f.ubyte(&h.Priority, DefaultPriority)
+	if f.ubyte(&h.Priority, DefaultPriority); f.ended() {
+		return
+	}
 	f.uint(&h.TTLMillis)
 	f.bool(&h.FirstAcquirer)
 	f.uint(&h.DeliveryCount)

@@ -149,8 +149,12 @@ func (t *Transfer) fields(f *fields) {
 	f.optional(&t.ID)
 	f.binary(&t.Tag)
 	f.optional(&t.Format)
-	f.bool(&t.Settled)
-	f.bool(&t.More)
+	if f.bool(&t.Settled); f.ended() {
+		return
+	}
+	if f.bool(&t.More); f.ended() {
+		return
+	}
 	f.ubyte(&t.ReceiveMode, ReceiveFirst)
 	f.state(&t.State)
 	f.bool(&t.Resume)
@@ -169,6 +173,18 @@ func (t *Transfer) Append(out []byte) []byte {
 	f := writing(out, DescribesTransfer)
 	t.fields(&f)
 	return f.finish()
+}
+
+// AppendWholeTransfer is [Transfer.Append] for the usual delivery, which is unsettled and
+// fits one frame. Its tag has at most 32 bytes. A topic's message takes one for each subscriber.
+func AppendWholeTransfer(out []byte, handle, id uint32, tag []byte) []byte {
+	const fieldCount = 4
+	out = append(out, codeDescribed, codeSmallUlong, byte(DescribesTransfer), codeList8, 0, fieldCount)
+	first := len(out)
+	out = appendUint(appendUint(out, handle), id)
+	out = append(append(append(out, codeBinary8, byte(len(tag))), tag...), codeUint0)
+	out[first-2] = byte(len(out) - first + 1)
+	return out
 }
 
 // Disposition gives the state of the deliveries from First to Last.

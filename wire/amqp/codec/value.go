@@ -12,6 +12,9 @@ type Value []byte
 
 // Next splits the first value off data. It returns nothing if that is cut short.
 func Next(data []byte) (v Value, rest []byte) {
+	if n := scalarBytes(data); n > 0 {
+		return data[:n], data[n:]
+	}
 	rest = data
 	for owed := 1; owed > 0; {
 		if len(rest) == 0 {
@@ -133,7 +136,11 @@ func descriptorOf(name Value) Descriptor {
 
 // items is the encodings of a list's items, or of a map's keys and values in turn.
 func (v Value) items() (count int64, items []byte) {
-	if kind := v.Kind(); kind == List || kind == Map {
+	switch kind := v.Kind(); {
+	case kind != List && kind != Map:
+	case len(v) >= narrowPrefixBytes && v[0] <= codeMap8 && v[0] != codeList0 && len(v) == 2+int(v[1]):
+		return int64(v[2]), v[narrowPrefixBytes:]
+	default:
 		count, items, _ = counted(v[0], v.Content())
 	}
 	return count, items
