@@ -10,7 +10,7 @@ import (
 
 // These fields of other protocols are properties in this one.
 const (
-	idProperty          = "JMSMessageID"
+	idProperty          = frame.IDProperty
 	typeProperty        = "JMSType"
 	contentTypeProperty = "content-type"
 )

@@ -47,7 +47,7 @@ func newMessage(r *frame.Reader, f frame.Send, head, body []byte) (*actors.Messa
 		return nil, err
 	}
 	m := &actors.Message{Head: head, Body: body, Format: actors.FormatNative, Durable: f.Durable, Urgency: f.Terms.Urgency}
-	m.IDs = actors.HashIDs(IDs(head))
+	m.IDs = actors.HashIDs(keys.ID, keys.CorrelationID)
 	if t := f.Terms; t.TTLMillis > 0 || t.DelayMillis > 0 || len(keys.Group) > 0 || len(keys.LastValue) > 0 {
 		m.Rules = &actors.Rules{TTLMillis: t.TTLMillis, DelayMillis: t.DelayMillis, Group: string(keys.Group), LastValueKey: string(keys.LastValue)}
 	}

@@ -117,6 +117,8 @@ func unsignedAt(b []byte) (n uint64, sizeBytes int) {
 	switch {
 	case len(b) >= 1 && b[0] <= msgpcode.PosFixedNumHigh:
 		return uint64(b[0]), 1
+	case len(b) >= 2 && b[0] == msgpcode.Uint8:
+		return uint64(b[1]), 2
 	case len(b) >= 3 && b[0] == msgpcode.Uint16:
 		return uint64(binary.BigEndian.Uint16(b[1:])), 3
 	case len(b) >= 5 && b[0] == msgpcode.Uint32:
@@ -185,7 +187,7 @@ func (d *decoder) text() []byte {
 		d.mismatch("a string")
 		return nil
 	}
-	return d.take(d.lib.DecodeBytesLen())
+	return d.take(d.bytesLen())
 }
 
 func (d *decoder) binary() []byte {
@@ -193,11 +195,31 @@ func (d *decoder) binary() []byte {
 		d.mismatch("binary data")
 		return nil
 	}
-	return d.take(d.lib.DecodeBytesLen())
+	return d.take(d.bytesLen())
+}
+
+// bytesLen starts on a string or binary data. Like [unsignedAt], it leaves only the unusual to the library.
+func (d *decoder) bytesLen() (int, error) {
+	switch b := d.data[d.at:]; {
+	case msgpcode.IsFixedString(b[0]):
+		d.at++
+		return int(b[0] & msgpcode.FixedStrMask), nil
+	case len(b) >= 2 && (b[0] == msgpcode.Str8 || b[0] == msgpcode.Bin8):
+		d.at += 2
+		return int(b[1]), nil
+	case len(b) >= 3 && b[0] == msgpcode.Bin16:
+		d.at += 3
+		return int(binary.BigEndian.Uint16(b[1:])), nil
+	}
+	return d.lib.DecodeBytesLen()
 }
 
 func (d *decoder) arrayLen() int {
-	if !isArray(d.peek()) {
+	switch c := d.peek(); {
+	case msgpcode.IsFixedArray(c):
+		d.at++
+		return d.count(int(c&msgpcode.FixedArrayMask), nil)
+	case !isArray(c):
 		d.mismatch("an array")
 		return 0
 	}
@@ -205,7 +227,11 @@ func (d *decoder) arrayLen() int {
 }
 
 func (d *decoder) mapLen() int {
-	if !isMap(d.peek()) {
+	switch c := d.peek(); {
+	case msgpcode.IsFixedMap(c):
+		d.at++
+		return d.count(int(c&msgpcode.FixedMapMask), nil)
+	case !isMap(c):
 		d.mismatch("a map")
 		return 0
 	}

@@ -58,7 +58,7 @@ func (w *Writer) LabelledHead(dst []byte, properties map[string]any, l Labels) (
 	}
 	w.attach(dst)
 	defer w.detach()
-	must(w.lib.EncodeMapLen(keys))
+	w.mapping(keys)
 	if hasProperties {
 		if err := w.properties(properties, l.DuplicateID); err != nil {
 			return dst, err
@@ -91,18 +91,17 @@ func (w *Writer) checkHeadSize() *fault.Error {
 }
 
 func (w *Writer) properties(properties map[string]any, duplicateID string) *fault.Error {
-	var few [16]string
-	names := slices.AppendSeq(few[:0], maps.Keys(properties)) // Any order: sorted next.
-	slices.Sort(names)
-	if duplicateID != "" {
-		names = slices.DeleteFunc(names, func(name string) bool { return name == DuplicateProperty })
+	var names []string
+	if len(properties) > 0 {
+		names = slices.AppendSeq(make([]string, 0, 16), maps.Keys(properties)) // Any order: sorted next.
+		slices.Sort(names)
+		names = slices.DeleteFunc(names, func(name string) bool { return duplicateID != "" && name == DuplicateProperty })
 	}
 	total := len(names) + count(duplicateID != "")
 	if total > MaxProperties {
 		return fault.New(fault.TooLarge, tooManyProperties, total, MaxProperties)
 	}
-	w.number(keyProperties)
-	must(w.lib.EncodeMapLen(total))
+	w.number(keyProperties).mapping(total)
 	for _, name := range names {
 		if err := cmp.Or(w.property(name, properties[name]), w.checkHeadSize()); err != nil {
 			return err

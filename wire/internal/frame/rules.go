@@ -21,6 +21,8 @@ const (
 	LastValueProperty = "_AMQ_LVQ_NAME"
 	// DuplicateProperty may also be bytes, and has no limit of its own.
 	DuplicateProperty = "_AMQ_DUPL_ID"
+	// IDProperty is the id that its sender gave it.
+	IDProperty = "JMSMessageID"
 )
 
 // Terms are the last fields of a [Send] or [Deliver]. The zero value is left out.
@@ -84,7 +86,7 @@ func (r *Reader) terms() (t Terms) {
 
 // Keys are what a message's head says of it, as slices of that. Empty is none.
 type Keys struct {
-	Group, LastValue, Duplicate, ReplyTo, CorrelationID []byte
+	Group, LastValue, Duplicate, ID, ReplyTo, CorrelationID []byte
 	// liftsDuplicate keeps Duplicate out of the map of properties.
 	liftsDuplicate bool
 }
@@ -98,6 +100,8 @@ func (k *Keys) note(name, text []byte) {
 		k.LastValue = text
 	case DuplicateProperty:
 		k.Duplicate = text
+	case IDProperty:
+		k.ID = text
 	}
 }
 

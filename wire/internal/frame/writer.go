@@ -67,6 +67,14 @@ func (w *Writer) array(items int) *Writer {
 	return w
 }
 
+func (w *Writer) mapping(entries int) {
+	if entries <= int(msgpcode.FixedMapMask) {
+		w.sink.data = append(w.sink.data, msgpcode.FixedMapLow|byte(entries))
+	} else {
+		must(w.lib.EncodeMapLen(entries))
+	}
+}
+
 func (w *Writer) end() []byte {
 	data := w.detach()
 	binary.BigEndian.PutUint32(data[w.start+1:], uint32(len(data)-w.start-prefixBytes))
@@ -109,9 +117,12 @@ func (w *Writer) size(n int64) *Writer {
 }
 
 func (w *Writer) string(s string) *Writer {
-	if len(s) <= int(msgpcode.FixedStrMask) {
+	switch {
+	case len(s) <= int(msgpcode.FixedStrMask):
 		w.sink.data = append(append(w.sink.data, msgpcode.FixedStrLow|byte(len(s))), s...)
-	} else {
+	case len(s) <= math.MaxUint8:
+		w.sink.data = append(append(w.sink.data, msgpcode.Str8, byte(len(s))), s...)
+	default:
 		must(w.lib.EncodeString(s))
 	}
 	return w
