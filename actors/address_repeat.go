@@ -41,7 +41,7 @@ func (a *address) screen(ctx *supervision.Context, p *producer, m *Message, tx t
 	if m.Duplicate == (DuplicateKey{}) {
 		return fresh
 	}
-	switch owner, known := a.history.keys[m.Duplicate]; {
+	switch owner, known := a.history.keys.get(m.Duplicate); {
 	case !known:
 		return fresh
 	case owner == 0 || owner == tx:
@@ -83,7 +83,7 @@ func (a *address) remember(p *producer, b *batch, m *Message) {
 		a.noteSequence(p, m)
 	}
 	if m.Duplicate != (DuplicateKey{}) {
-		h.admitKey(m.Duplicate, b.tx)
+		h.keys.set(m.Duplicate, b.tx)
 		h.newKeys, b.keyed = append(h.newKeys, m.Duplicate), true
 	}
 }

@@ -18,7 +18,7 @@ const rememberedSenders = 4096
 type history struct {
 	windowKeys int
 	// keys has the window's, those on their way to disk, and by its number each open transaction's.
-	keys   map[DuplicateKey]txNumber
+	keys   keySet
 	window supervision.FIFO[DuplicateKey]
 	txKeys map[txNumber]*supervision.FIFO[DuplicateKey]
 	// A smaller window may have admitted a key twice, and a replay then has it twice. Only its last place counts.
@@ -97,13 +97,6 @@ func (h *history) closeSender(s *sender, forGood bool) {
 	}
 }
 
-func (h *history) admitKey(key DuplicateKey, tx txNumber) {
-	if h.keys == nil {
-		h.keys = map[DuplicateKey]txNumber{}
-	}
-	h.keys[key] = tx
-}
-
 // keep moves an admitted key into the window.
 func (h *history) keep(key DuplicateKey) {
 	h.changed, h.unsavedKeys = true, h.unsavedKeys+1
@@ -125,13 +118,13 @@ func (h *history) keepAgain(key DuplicateKey) {
 func (h *history) resize(windowKeys int) {
 	for h.windowKeys = windowKeys; h.window.Len() > 0; h.changed = true {
 		switch key := *h.window.At(0); {
-		case h.stale[key] > 0:
+		case h.stalePlaces > 0 && h.stale[key] > 0:
 			h.stalePlaces--
 			if h.stale[key]--; h.stale[key] == 0 {
 				delete(h.stale, key)
 			}
 		case h.window.Len()-h.stalePlaces > windowKeys:
-			delete(h.keys, key)
+			h.keys.remove(key)
 		default:
 			return
 		}
@@ -156,8 +149,8 @@ func (h *history) keepForTx(key DuplicateKey, tx txNumber) (first bool) {
 }
 
 func (h *history) release(key DuplicateKey, tx txNumber) {
-	if h.keys[key] == tx {
-		delete(h.keys, key)
+	if owner, _ := h.keys.get(key); owner == tx {
+		h.keys.remove(key)
 	}
 }
 
@@ -170,8 +163,8 @@ func (h *history) decide(d decision) {
 	for h.changed = true; keys.Len() > 0; {
 		if key := keys.Pop(); d.verdict != committed {
 			h.release(key, d.tx)
-		} else if h.keys[key] == d.tx {
-			h.keys[key] = 0
+		} else if owner, _ := h.keys.get(key); owner == d.tx {
+			h.keys.set(key, 0)
 			h.keep(key)
 		}
 	}
@@ -187,7 +180,7 @@ func (h *history) endTurn(failed bool) {
 	}
 	for _, key := range h.newKeys {
 		if failed {
-			delete(h.keys, key)
+			h.keys.remove(key)
 		}
 	}
 	h.newKeys, h.newSenders = h.newKeys[:0], emptied(h.newSenders)

@@ -170,13 +170,13 @@ func (h *history) read(value []byte, read func(journal.ID) ([]byte, error)) erro
 func (h *history) replayKeys(keys []byte, tx txNumber) {
 	for ; len(keys) >= keyBytes && h.windowKeys > 0; keys = keys[keyBytes:] {
 		key := DuplicateKey(keys)
-		if owner, known := h.keys[key]; known && (owner == 0 || owner == tx) {
+		if owner, known := h.keys.get(key); known && (owner == 0 || owner == tx) {
 			if tx == 0 {
 				h.keepAgain(key)
 			}
 			continue
 		}
-		if h.admitKey(key, tx); tx == 0 {
+		if h.keys.set(key, tx); tx == 0 {
 			h.keep(key)
 		} else {
 			h.keepForTx(key, tx)

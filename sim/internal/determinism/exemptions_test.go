@@ -28,6 +28,9 @@ var exemptions = []exemption{
 	{"wire/internal/compressed/", "lends buffers and coders, which are reset whichever it is", []Kind{Pool}},
 	{"mgmt/login/doorman.go", "guards the lines of logins", []Kind{Lock}},
 
+	// As in one of Go's maps.
+	{"actors/key_set.go", "seeds a hash table whose order nothing sees", []Kind{Randomness}},
+
 	// The real world, which the simulator replaces.
 	{"supervision/pool.go", "the real scheduler", []Kind{Goroutine, Channel, Lock}},
 	{"mgmt/login/crew.go", "checks a real broker's passwords", []Kind{Goroutine, Channel, Randomness}},
