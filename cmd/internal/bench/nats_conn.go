@@ -54,7 +54,13 @@ func dialNATS(ctx context.Context, e endpoint) (connection, error) {
 		return nil, err
 	}
 	if e.tls != nil {
-		socket = tls.Client(socket, e.tls) // The server has handshake_first.
+		// The server greets in the clear, and then says no more until the handshake.
+		stop := context.AfterFunc(ctx, func() { socket.Close() })
+		_, err := bufio.NewReader(socket).ReadSlice('\n')
+		if !stop() || err != nil {
+			return nil, errors.Join(cmp.Or(context.Cause(ctx), err), socket.Close())
+		}
+		socket = tls.Client(socket, e.tls)
 	}
 	c := &natsConn{endpoint: e, socket: socket, prefix: "_INBOX." + rand.Text()[:10] + ".", dirty: make(chan struct{}, 1), gone: make(chan struct{})}
 	c.changed.L, c.out = &c.mutex, []byte(`CONNECT {"verbose":false,"echo":true,"headers":true,"no_responders":true,"protocol":1}`+"\r\n")

@@ -61,7 +61,10 @@ func (p *pass) installOnce(dir string, fill func(staging string) error) error {
 	if err := fill(staging); err != nil {
 		return err
 	}
-	return os.Rename(staging, dir)
+	if err := os.Rename(staging, dir); !exists(dir) { // Another pass may have been quicker.
+		return err
+	}
+	return nil
 }
 
 func javaVersion(ctx context.Context) (string, error) {

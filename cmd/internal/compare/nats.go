@@ -29,12 +29,12 @@ func installNATS(ctx context.Context, p *pass) (string, error) {
 	return version, err
 }
 
-// NATS has one port, on which a client may start with TLS if it is quick about it.
+// NATS has one port, on which a client may choose TLS.
 const natsConfig = `listen: %q
 max_payload: 2MB
 max_pending: 256MB
 allow_non_tls: true
-tls { cert_file: %q, key_file: %[2]q, handshake_first: "auto" }
+tls { cert_file: %q, key_file: %[2]q }
 jetstream {
   store_dir: data
   %s
