@@ -3,19 +3,21 @@ package bench
 import (
 	"context"
 	"sync/atomic"
+	"time"
 )
 
 const ackRunMessages = 256
 
 type consumer struct {
-	run        *run
-	lane       *lane
-	conn       connection
-	source     destination
-	link       receiver
-	checker    *checker
-	deliveries latencies
-	received   atomic.Uint64
+	run         *run
+	lane        *lane
+	conn        connection
+	source      destination
+	link        receiver
+	checker     *checker
+	deliveries  latencies
+	lastReceipt time.Duration // of a timed message
+	received    atomic.Uint64
 }
 
 func (c *consumer) subscribe(ctx context.Context) (err error) {
@@ -59,7 +61,8 @@ func (c *consumer) takeRun(ctx context.Context) (ended bool, err error) {
 			return false, err
 		}
 		if s.sent != 0 {
-			c.deliveries.record(c.run.now() - s.sent)
+			c.lastReceipt = c.run.now()
+			c.deliveries.record(c.lastReceipt - s.sent)
 		}
 		if taken == 1 {
 			length = min(1+c.link.Buffered(), ackRunMessages)

@@ -41,6 +41,7 @@ type run struct {
 
 	began   time.Time
 	claimed atomic.Uint64 // messages that producers have sent or are about to
+	steps   atomic.Uint64 // of closing and checking, which take long with many lanes
 
 	draining   chan struct{} // closed when the consumers of a backlog may start
 	startDrain func()
@@ -105,8 +106,8 @@ func (r *run) execute(ctx context.Context, report func(count uint64)) (result Re
 		case <-ticker.C:
 		}
 		sent, received := r.claimed.Load(), r.received()
-		if sent+received != last {
-			last, moved = sent+received, time.Now()
+		if progress := sent + received + r.steps.Load(); progress != last {
+			last, moved = progress, time.Now()
 		} else if time.Since(moved) > silenceLimit {
 			fail(fmt.Errorf("the broker was silent for %v, with about %d messages sent and %d received; "+
 				"a queue's limit or a full disk may be holding the producers back", silenceLimit, sent, received))
@@ -174,6 +175,7 @@ func (r *run) measure(ctx context.Context, fail func(error)) (Result, error) {
 			if err := work(ctx); err != nil {
 				fail(err)
 			}
+			r.steps.Add(1)
 		})
 	}
 	for _, c := range r.receivers {
@@ -183,6 +185,7 @@ func (r *run) measure(ctx context.Context, fail func(error)) (Result, error) {
 		start(&producing, p.produce)
 	}
 	producing.Wait()
+	confirmed := r.now()
 	r.startDrain()
 	for _, l := range r.traffic {
 		start(&consuming, l.sendEnd)
@@ -192,7 +195,17 @@ func (r *run) measure(ctx context.Context, fail func(error)) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	if err := forEach(ctx, len(r.traffic), func(ctx context.Context, i int) error { return r.traffic[i].verify(ctx) }); err != nil {
+	if r.lanes > 0 && r.blocking { // So many end markers and closes would be much of a short run.
+		elapsed = confirmed
+		for _, c := range r.receivers {
+			elapsed = max(elapsed, c.lastReceipt)
+		}
+	}
+	err := forEach(ctx, len(r.traffic), func(ctx context.Context, i int) error {
+		defer r.steps.Add(1)
+		return r.traffic[i].verify(ctx)
+	})
+	if err != nil {
 		return Result{}, err
 	}
 	return r.figures(elapsed, before, after), nil

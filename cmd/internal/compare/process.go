@@ -82,18 +82,22 @@ func (p *process) await(ctx context.Context, text string) error {
 		case <-p.exited:
 			return fmt.Errorf("it never logged %q", text)
 		case <-ctx.Done():
-			return fmt.Errorf("waiting for it to log %q: %w", text, context.Cause(ctx))
+			return fmt.Errorf("waiting for it to log %q: %w\n%s", text, context.Cause(ctx), p.lastWords())
 		}
 	}
 	return nil
+}
+
+func (p *process) lastWords() string {
+	log := strings.TrimSpace(p.output())
+	return log[max(len(log)-2000, 0):]
 }
 
 // death is nil while it lives.
 func (p *process) death() error {
 	select {
 	case <-p.exited:
-		log := strings.TrimSpace(p.output())
-		return fmt.Errorf("%s ended (%v):\n%s", filepath.Base(p.command.Path), p.command.ProcessState, log[max(len(log)-2000, 0):])
+		return fmt.Errorf("%s ended (%v):\n%s", filepath.Base(p.command.Path), p.command.ProcessState, p.lastWords())
 	default:
 		return nil
 	}
