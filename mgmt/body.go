@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/mgmt/ops"
 )
 
@@ -36,7 +37,7 @@ func Bodies(manager func() *ops.Manager) Extra {
 		select {
 		case downloads <- struct{}{}:
 			defer func() { <-downloads }()
-			download(w, r, body.(*ops.Body), fileName(in.(admin.BodyID)))
+			download(w, r, body.(*ops.Body), fileName(in.(bare.BodyID)))
 		default:
 			Refuse(w, refusal(admin.ErrUnavailable, "%d other bodies are being downloaded; try again", maxDownloads))
 		}
@@ -53,7 +54,7 @@ func inputOf(op *ops.Operation, r *http.Request) (any, error) {
 	return op.Decode(args)
 }
 
-func fileName(of admin.BodyID) string {
+func fileName(of bare.BodyID) string {
 	return unsafeInFileName.ReplaceAllString(fmt.Sprintf("message-%.100s-%.20s", of.Name, of.ID), "_") + ".bin"
 }
 

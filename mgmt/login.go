@@ -9,6 +9,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/mgmt/internal/httponly"
 	"github.com/troupemq/troupe/mgmt/ops"
 )
@@ -71,7 +72,7 @@ func (h *handler) askDoorman(ctx context.Context, offered actors.Credentials) (u
 	return user, err
 }
 
-func (h *handler) showSession(v *visit, _ admin.Nothing) (httponly.Identity, error) {
+func (h *handler) showSession(v *visit, _ bare.Nothing) (httponly.Identity, error) {
 	done, err := h.identify(v)
 	defer done()
 	if err != nil && ops.ErrorOf(err).Kind != admin.ErrUnauthenticated {
@@ -102,15 +103,15 @@ func (h *handler) createSession(v *visit, given httponly.Password) (httponly.Tok
 }
 
 // deleteSession also succeeds for a token that has ended already.
-func (h *handler) deleteSession(v *visit, _ admin.Nothing) (admin.Nothing, error) {
+func (h *handler) deleteSession(v *visit, _ bare.Nothing) (bare.Nothing, error) {
 	token, found := tokenOf(v.Request)
 	if !found {
-		return admin.Nothing{}, refusal(admin.ErrInvalid, "there is no token to end; send it as Authorization: Bearer TOKEN")
+		return bare.Nothing{}, refusal(admin.ErrInvalid, "there is no token to end; send it as Authorization: Bearer TOKEN")
 	}
 	done, _ := h.identify(v) // Only the audit needs the user.
 	defer done()
 	if h.Tokens.Revoke(token); v.who.User != "" {
 		v.manager.Audit(v.who, v.route.op.Name, "", nil)
 	}
-	return admin.Nothing{}, nil
+	return bare.Nothing{}, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/mgmt/internal/httponly"
 	"github.com/troupemq/troupe/mgmt/sites"
 )
@@ -22,7 +23,7 @@ func (v *visit) permitSites() error {
 }
 
 // listSites, like any list, has only what the caller may manage.
-func (h *handler) listSites(v *visit, _ admin.Nothing) (list httponly.Sites, err error) {
+func (h *handler) listSites(v *visit, _ bare.Nothing) (list httponly.Sites, err error) {
 	if list.Sites = []httponly.Site{}; v.permitSites() == nil {
 		list.Sites, err = h.Sites.States(v.Context())
 	}

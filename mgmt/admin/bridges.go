@@ -3,6 +3,8 @@ package admin
 import (
 	"context"
 	"time"
+
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 // HiddenPassword stands for the password in a bridge's URL, in all that the broker shows.
@@ -51,9 +53,6 @@ const (
 	BridgeRetrying = "retrying"
 	BridgePaused   = "paused"
 )
-
-// BridgeStates has them all.
-var BridgeStates = []string{BridgeConnecting, BridgeRunning, BridgeBlocked, BridgeRetrying, BridgePaused}
 
 // A BridgeStatus is how a bridge is doing. It counts from when the broker became active.
 type BridgeStatus struct {
@@ -109,7 +108,7 @@ func (c *Client) Bridges(ctx context.Context, in Page) (Bridges, error) {
 
 // Bridge describes one.
 func (c *Client) Bridge(ctx context.Context, name string) (Bridge, error) {
-	return call[Bridge](ctx, c, "bridge.show", Name{name})
+	return call[Bridge](ctx, c, "bridge.show", bare.Name{Name: name})
 }
 
 // CreateBridge adds one, and its queue on this broker if there is none. It does not wait for the far broker.
@@ -124,16 +123,16 @@ func (c *Client) UpdateBridge(ctx context.Context, in BridgeChange) (Bridge, err
 
 // DeleteBridge removes one, and leaves its queue.
 func (c *Client) DeleteBridge(ctx context.Context, name string) error {
-	_, err := call[Nothing](ctx, c, "bridge.delete", Name{name})
+	_, err := call[bare.Nothing](ctx, c, "bridge.delete", bare.Name{Name: name})
 	return err
 }
 
 // PauseBridge has one take no more messages, also after a restart.
 func (c *Client) PauseBridge(ctx context.Context, name string) (Bridge, error) {
-	return call[Bridge](ctx, c, "bridge.pause", Name{name})
+	return call[Bridge](ctx, c, "bridge.pause", bare.Name{Name: name})
 }
 
 // ResumeBridge lets a paused one go on.
 func (c *Client) ResumeBridge(ctx context.Context, name string) (Bridge, error) {
-	return call[Bridge](ctx, c, "bridge.resume", Name{name})
+	return call[Bridge](ctx, c, "bridge.resume", bare.Name{Name: name})
 }

@@ -1,6 +1,10 @@
 package admin
 
-import "context"
+import (
+	"context"
+
+	"github.com/troupemq/troupe/mgmt/internal/bare"
+)
 
 // A Transport carries out the operation of that name. Input is a value of its
 // input's type, and output points to one of its output's.
@@ -24,12 +28,12 @@ func call[Out any](ctx context.Context, c *Client, operation string, input any) 
 
 // Server describes the broker.
 func (c *Client) Server(ctx context.Context) (Server, error) {
-	return call[Server](ctx, c, "server.show", Nothing{})
+	return call[Server](ctx, c, "server.show", bare.Nothing{})
 }
 
 // Export returns what has been defined, with passwords as hashes.
 func (c *Client) Export(ctx context.Context) (Document, error) {
-	return call[Document](ctx, c, "config.export", Nothing{})
+	return call[Document](ctx, c, "config.export", bare.Nothing{})
 }
 
 // Apply creates and updates what a document has.
@@ -44,7 +48,7 @@ func (c *Client) Addresses(ctx context.Context, in Search) (Addresses, error) {
 
 // Address describes one.
 func (c *Client) Address(ctx context.Context, name string) (Address, error) {
-	return call[Address](ctx, c, "address.show", Name{name})
+	return call[Address](ctx, c, "address.show", bare.Name{Name: name})
 }
 
 // CreateAddress adds one that has no queues.
@@ -54,7 +58,7 @@ func (c *Client) CreateAddress(ctx context.Context, in AddressSpec) (Address, er
 
 // DeleteAddress removes one that has no queues.
 func (c *Client) DeleteAddress(ctx context.Context, name string) error {
-	return c.transport(ctx, "address.delete", Name{name}, &Nothing{})
+	return c.transport(ctx, "address.delete", bare.Name{Name: name}, &bare.Nothing{})
 }
 
 // Queues lists those that have names.
@@ -64,7 +68,7 @@ func (c *Client) Queues(ctx context.Context, in Search) (Queues, error) {
 
 // Queue describes one.
 func (c *Client) Queue(ctx context.Context, name string) (Queue, error) {
-	return call[Queue](ctx, c, "queue.show", Name{name})
+	return call[Queue](ctx, c, "queue.show", bare.Name{Name: name})
 }
 
 // CreateQueue creates one, and its address if need be.
@@ -79,22 +83,22 @@ func (c *Client) UpdateQueue(ctx context.Context, in QueueChange) (Queue, error)
 
 // DeleteQueue removes one that has no links, with its messages.
 func (c *Client) DeleteQueue(ctx context.Context, name string) (Removal, error) {
-	return call[Removal](ctx, c, "queue.delete", Name{name})
+	return call[Removal](ctx, c, "queue.delete", bare.Name{Name: name})
 }
 
 // PauseQueue stops deliveries from one.
 func (c *Client) PauseQueue(ctx context.Context, name string) (Queue, error) {
-	return call[Queue](ctx, c, "queue.pause", Name{name})
+	return call[Queue](ctx, c, "queue.pause", bare.Name{Name: name})
 }
 
 // ResumeQueue ends a pause.
 func (c *Client) ResumeQueue(ctx context.Context, name string) (Queue, error) {
-	return call[Queue](ctx, c, "queue.resume", Name{name})
+	return call[Queue](ctx, c, "queue.resume", bare.Name{Name: name})
 }
 
 // PurgeQueue removes every message that no consumer holds.
 func (c *Client) PurgeQueue(ctx context.Context, name string) (Removal, error) {
-	return call[Removal](ctx, c, "queue.purge", Name{name})
+	return call[Removal](ctx, c, "queue.purge", bare.Name{Name: name})
 }
 
 // Messages lists a queue's messages, without their bodies.
@@ -149,7 +153,7 @@ func (c *Client) Topics(ctx context.Context, in Search) (Topics, error) {
 
 // Topic describes one.
 func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
-	return call[Topic](ctx, c, "topic.show", Name{name})
+	return call[Topic](ctx, c, "topic.show", bare.Name{Name: name})
 }
 
 // CreateTopic creates one.
@@ -159,12 +163,12 @@ func (c *Client) CreateTopic(ctx context.Context, in TopicSpec) (Topic, error) {
 
 // DeleteTopic removes one that has no subscriptions.
 func (c *Client) DeleteTopic(ctx context.Context, name string) error {
-	return c.transport(ctx, "topic.delete", Name{name}, &Nothing{})
+	return c.transport(ctx, "topic.delete", bare.Name{Name: name}, &bare.Nothing{})
 }
 
 // PurgeTopic purges each of a topic's own subscriptions.
 func (c *Client) PurgeTopic(ctx context.Context, name string) (TopicRemoval, error) {
-	return call[TopicRemoval](ctx, c, "topic.purge", Name{name})
+	return call[TopicRemoval](ctx, c, "topic.purge", bare.Name{Name: name})
 }
 
 // Subscribers lists a topic's subscriptions.
@@ -189,7 +193,7 @@ func (c *Client) Connection(ctx context.Context, in ConnectionID) (Connection, e
 
 // CloseConnection ends one.
 func (c *Client) CloseConnection(ctx context.Context, in ConnectionID) error {
-	return c.transport(ctx, "connection.close", in, &Nothing{})
+	return c.transport(ctx, "connection.close", in, &bare.Nothing{})
 }
 
 // Transactions lists the XA branches that are prepared or have a heuristic outcome.
@@ -224,7 +228,7 @@ func (c *Client) Users(ctx context.Context, in Page) (Users, error) {
 
 // User describes one.
 func (c *Client) User(ctx context.Context, name string) (User, error) {
-	return call[User](ctx, c, "user.show", Name{name})
+	return call[User](ctx, c, "user.show", bare.Name{Name: name})
 }
 
 // CreateUser adds one. With the first, everybody has to log in.
@@ -239,7 +243,7 @@ func (c *Client) UpdateUser(ctx context.Context, in UserChange) (User, error) {
 
 // DeleteUser removes one, and closes its connections.
 func (c *Client) DeleteUser(ctx context.Context, name string) error {
-	return c.transport(ctx, "user.delete", Name{name}, &Nothing{})
+	return c.transport(ctx, "user.delete", bare.Name{Name: name}, &bare.Nothing{})
 }
 
 // Permissions lists permissions.
@@ -259,7 +263,7 @@ func (c *Client) UpdatePermission(ctx context.Context, in Permission) (Permissio
 
 // DeletePermission removes one, and ends the links that needed it.
 func (c *Client) DeletePermission(ctx context.Context, in PermissionID) error {
-	return c.transport(ctx, "permission.delete", in, &Nothing{})
+	return c.transport(ctx, "permission.delete", in, &bare.Nothing{})
 }
 
 // Roles lists roles.
@@ -269,7 +273,7 @@ func (c *Client) Roles(ctx context.Context, in Page) (Roles, error) {
 
 // Role describes one.
 func (c *Client) Role(ctx context.Context, name string) (Role, error) {
-	return call[Role](ctx, c, "role.show", Name{name})
+	return call[Role](ctx, c, "role.show", bare.Name{Name: name})
 }
 
 // CreateRole gives a role its first permission.
@@ -279,7 +283,7 @@ func (c *Client) CreateRole(ctx context.Context, in RoleSpec) (Role, error) {
 
 // DeleteRole removes a role's permissions, and takes it from its users.
 func (c *Client) DeleteRole(ctx context.Context, name string) error {
-	return c.transport(ctx, "role.delete", Name{name}, &Nothing{})
+	return c.transport(ctx, "role.delete", bare.Name{Name: name}, &bare.Nothing{})
 }
 
 // Profiles lists profiles.
@@ -289,7 +293,7 @@ func (c *Client) Profiles(ctx context.Context, in Page) (Profiles, error) {
 
 // Profile describes one.
 func (c *Client) Profile(ctx context.Context, name string) (Profile, error) {
-	return call[Profile](ctx, c, "profile.show", Name{name})
+	return call[Profile](ctx, c, "profile.show", bare.Name{Name: name})
 }
 
 // CreateProfile adds one.
@@ -304,7 +308,7 @@ func (c *Client) UpdateProfile(ctx context.Context, in ProfileChange) (Profile, 
 
 // DeleteProfile removes one.
 func (c *Client) DeleteProfile(ctx context.Context, name string) error {
-	return c.transport(ctx, "profile.delete", Name{name}, &Nothing{})
+	return c.transport(ctx, "profile.delete", bare.Name{Name: name}, &bare.Nothing{})
 }
 
 // JNDIProperties returns a profile, and the destinations that have JNDI names, as a file for Qpid JMS.

@@ -3,6 +3,8 @@ package admin
 import (
 	"context"
 	"time"
+
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 // The values of [ClusterMember.State].
@@ -23,9 +25,6 @@ const (
 	NoMember = "standalone"
 )
 
-// MemberStates has those of a member.
-var MemberStates = []string{MemberJoining, MemberActive, MemberDraining, MemberDrained, MemberUnreachable, MemberLeft}
-
 // The values of [ClusterLink.State].
 const (
 	LinkConnecting = "connecting"
@@ -36,9 +35,6 @@ const (
 	// LinkWaiting waits for its turn, or for the other member to be reachable.
 	LinkWaiting = "waiting"
 )
-
-// LinkStates has them all.
-var LinkStates = []string{LinkConnecting, LinkRunning, LinkBlocked, LinkRetrying, LinkWaiting}
 
 // A Cluster is how one member sees its scale-out cluster. It counts from when that member became active.
 type Cluster struct {
@@ -127,19 +123,9 @@ type ClusterLinks struct {
 	Next  *string       `json:"next"`
 }
 
-// A JoinSpec says where another member is.
-type JoinSpec struct {
-	Address string `json:"address" is:"required" doc:"the HOST:PORT of another member's --cluster-listen"`
-}
-
-// A MemberName picks one member.
-type MemberName struct {
-	Name string `json:"name" is:"required" doc:"the member's name, id or address; or an address that cannot be joined"`
-}
-
 // Cluster describes this member and the others. It also answers on a broker that is in no cluster.
 func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
-	return call[Cluster](ctx, c, "cluster.show", Nothing{})
+	return call[Cluster](ctx, c, "cluster.show", bare.Nothing{})
 }
 
 // ClusterMembers lists this member and the others.
@@ -154,20 +140,20 @@ func (c *Client) ClusterLinks(ctx context.Context, in Page) (ClusterLinks, error
 
 // Drain has this member send its clients and its messages to the others, also after a restart. It does not wait for [MemberDrained].
 func (c *Client) Drain(ctx context.Context) (Cluster, error) {
-	return call[Cluster](ctx, c, "cluster.drain", Nothing{})
+	return call[Cluster](ctx, c, "cluster.drain", bare.Nothing{})
 }
 
 // ResumeMember has a draining or drained member serve again.
 func (c *Client) ResumeMember(ctx context.Context) (Cluster, error) {
-	return call[Cluster](ctx, c, "cluster.resume", Nothing{})
+	return call[Cluster](ctx, c, "cluster.resume", bare.Nothing{})
 }
 
 // Join has this member look for another at an address, until it stops. It does not wait. Members that have met remember each other.
 func (c *Client) Join(ctx context.Context, address string) (Cluster, error) {
-	return call[Cluster](ctx, c, "cluster.join", JoinSpec{address})
+	return call[Cluster](ctx, c, "cluster.join", bare.JoinSpec{Address: address})
 }
 
 // ForgetMember has this member stop waiting for one that is gone for good. It takes a name, an id or an address.
 func (c *Client) ForgetMember(ctx context.Context, name string) (Cluster, error) {
-	return call[Cluster](ctx, c, "cluster.forget", MemberName{name})
+	return call[Cluster](ctx, c, "cluster.forget", bare.MemberName{Name: name})
 }

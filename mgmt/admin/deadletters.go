@@ -3,6 +3,8 @@ package admin
 import (
 	"context"
 	"time"
+
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 // DeadLetters are those of one queue, by origin and reason, with the largest group first.
@@ -64,11 +66,6 @@ type RetrySpec struct {
 	Rate float64 `json:"rate,omitempty" doc:"at most this many a second; no limit by default"`
 }
 
-// A RetryID names one.
-type RetryID struct {
-	ID string `json:"id" is:"required" doc:"the retry's id"`
-}
-
 // The states of a [Retry].
 const (
 	RetryRunning  = "running"
@@ -126,10 +123,10 @@ func (c *Client) Retries(ctx context.Context, in Page) (Retries, error) {
 
 // Retry says how far one has come.
 func (c *Client) Retry(ctx context.Context, id string) (Retry, error) {
-	return call[Retry](ctx, c, "retry.show", RetryID{id})
+	return call[Retry](ctx, c, "retry.show", bare.RetryID{ID: id})
 }
 
 // CancelRetry returns once the retry has ended. What it has not returned stays in its queue.
 func (c *Client) CancelRetry(ctx context.Context, id string) (Retry, error) {
-	return call[Retry](ctx, c, "retry.cancel", RetryID{id})
+	return call[Retry](ctx, c, "retry.cancel", bare.RetryID{ID: id})
 }

@@ -1,10 +1,5 @@
 package admin
 
-// A Name is the input of an operation that needs no more.
-type Name struct {
-	Name string `json:"name" is:"required" doc:"the name"`
-}
-
 // A Page asks for part of a list.
 type Page struct {
 	Cursor string `json:"cursor,omitempty" doc:"the next of the page before"`

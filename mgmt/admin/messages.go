@@ -22,12 +22,6 @@ type MessageID struct {
 	BodyLimit int64  `json:"bodyLimit,omitempty" is:"size" doc:"at most this much of the body, up to 16MiB; 1MiB by default"`
 }
 
-// A BodyID names the message whose body is to be downloaded.
-type BodyID struct {
-	Name string `json:"name" is:"required" doc:"the queue"`
-	ID   string `json:"id" is:"required" doc:"the message's id"`
-}
-
 // A Selection has exactly one of ID, Filter and All. It never takes what a consumer or a transaction holds.
 type Selection struct {
 	Name   string `json:"name" is:"required" doc:"the queue"`

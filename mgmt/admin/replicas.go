@@ -1,6 +1,10 @@
 package admin
 
-import "context"
+import (
+	"context"
+
+	"github.com/troupemq/troupe/mgmt/internal/bare"
+)
 
 // The values of [Server.HAState].
 const (
@@ -83,11 +87,6 @@ type ReplicaSpec struct {
 	Address string `json:"address" is:"required" doc:"its HOST:PORT for replication, as in --replicas"`
 }
 
-// A Successor names who is to lead next.
-type Successor struct {
-	Name string `json:"name,omitempty" doc:"the member that is to lead; by default, the one best placed to"`
-}
-
 // A HandOver has begun. The node that answered is about to stop serving.
 type HandOver struct {
 	From string `json:"from"`
@@ -98,12 +97,12 @@ type HandOver struct {
 
 // Replicas describes the group, or says that there is none.
 func (c *Client) Replicas(ctx context.Context) (Replicas, error) {
-	return call[Replicas](ctx, c, "replica.list", Nothing{})
+	return call[Replicas](ctx, c, "replica.list", bare.Nothing{})
 }
 
 // Replica describes one member.
 func (c *Client) Replica(ctx context.Context, name string) (Replica, error) {
-	return call[Replica](ctx, c, "replica.show", Name{name})
+	return call[Replica](ctx, c, "replica.show", bare.Name{Name: name})
 }
 
 // AddReplica lets a new node join, which is then started with the new list. It votes once it has caught up.
@@ -113,10 +112,10 @@ func (c *Client) AddReplica(ctx context.Context, in ReplicaSpec) (Replica, error
 
 // RemoveReplica takes a member other than the active one out of the group.
 func (c *Client) RemoveReplica(ctx context.Context, name string) error {
-	return c.transport(ctx, "replica.remove", Name{name}, &Nothing{})
+	return c.transport(ctx, "replica.remove", bare.Name{Name: name}, &bare.Nothing{})
 }
 
 // HandOver begins to pass the lead to a member, or for an empty name to the one best placed.
 func (c *Client) HandOver(ctx context.Context, name string) (HandOver, error) {
-	return call[HandOver](ctx, c, "replica.hand-over", Successor{name})
+	return call[HandOver](ctx, c, "replica.hand-over", bare.Successor{Name: name})
 }

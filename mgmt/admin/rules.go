@@ -1,6 +1,10 @@
 package admin
 
-import "context"
+import (
+	"context"
+
+	"github.com/troupemq/troupe/mgmt/internal/bare"
+)
 
 // A RuleSpec copies or moves what is sent to one address to another, in one step with the send.
 type RuleSpec struct {
@@ -40,7 +44,7 @@ func (c *Client) Rules(ctx context.Context, in Page) (Rules, error) {
 
 // Rule shows a rule.
 func (c *Client) Rule(ctx context.Context, name string) (Rule, error) {
-	return call[Rule](ctx, c, "rule.show", Name{name})
+	return call[Rule](ctx, c, "rule.show", bare.Name{Name: name})
 }
 
 // CreateRule returns once the rule is in force.
@@ -55,5 +59,5 @@ func (c *Client) UpdateRule(ctx context.Context, in RuleChange) (Rule, error) {
 
 // DeleteRule removes a rule. What it has copied or moved stays where it is.
 func (c *Client) DeleteRule(ctx context.Context, name string) error {
-	return c.transport(ctx, "rule.delete", Name{name}, &Nothing{})
+	return c.transport(ctx, "rule.delete", bare.Name{Name: name}, &bare.Nothing{})
 }

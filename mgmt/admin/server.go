@@ -2,9 +2,6 @@ package admin
 
 import "time"
 
-// Nothing is the input or the output of an operation that has none.
-type Nothing struct{}
-
 // Server describes the broker.
 type Server struct {
 	Version         string    `json:"version"`

@@ -3,16 +3,13 @@ package admin
 import (
 	"context"
 	"time"
+
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 // Why says what keeps the messages of a queue, or of a topic's subscriptions, from moving.
 func (c *Client) Why(ctx context.Context, name string) (Diagnosis, error) {
-	return call[Diagnosis](ctx, c, "queue.why", Subject{name})
-}
-
-// A Subject is what a [Diagnosis] is about.
-type Subject struct {
-	Name string `json:"name" is:"required" doc:"a queue, or a topic for all of its subscriptions"`
+	return call[Diagnosis](ctx, c, "queue.why", bare.Subject{Name: name})
 }
 
 // A Diagnosis says what keeps a queue's messages from moving.
@@ -28,7 +25,7 @@ type Diagnosis struct {
 
 // A Reason is one thing that holds messages back. What does not apply is empty.
 type Reason struct {
-	// Cause is for programs, such as "no-consumer". See [Causes].
+	// Cause is for programs, such as "no-consumer". Later releases may add some.
 	Cause string `json:"cause"`
 	// Text says what is the matter, and Advice what to do, in sentences.
 	Text   string `json:"text"`
@@ -94,13 +91,3 @@ const (
 	CauseScheduled           = "scheduled"
 	CauseMovedByRule         = "moved-by-rule"
 )
-
-// Causes has them all, the gravest first. Later releases may add some.
-var Causes = []string{
-	CausePaused, CauseBulkChange, CauseDiskLow, CauseBridgePaused, CauseBridgeDown, CauseBridgeBlocked, CauseBridgeFilter,
-	CauseDraining, CauseNotClustered, CauseMemberUnreachable, CauseLinkDown, CauseLinkBlocked, CauseGroupElsewhere, CauseNoRoomElsewhere, CauseInDoubt,
-	CauseNoConsumer, CauseExclusiveConsumer, CauseGroupOwner, CauseSuspect,
-	CauseNotReading, CauseWindowFull, CauseNoCredit, CauseNoMatch, CausePreparedTransaction, CauseHeld, CauseOpenTransaction,
-	CauseQuota, CauseSiblingQuota, CauseRuleTargetFull, CauseMemoryLimit, CauseRateLimit, CauseFilterSearch, CauseWithheld, CauseRedeliveryDelay,
-	CauseScheduled, CauseMovedByRule,
-}

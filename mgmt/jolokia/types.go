@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/mgmt/ops"
 )
 
@@ -60,7 +61,7 @@ func javaType(t reflect.Type) string {
 	if primitive, ok := primitives[pointedTo(t).Kind()]; ok {
 		return primitive.plain
 	}
-	if t == reflect.TypeFor[admin.Nothing]() {
+	if t == reflect.TypeFor[bare.Nothing]() {
 		return "void"
 	}
 	return boxedType(t)
@@ -83,7 +84,7 @@ func boxedType(t reflect.Type) string {
 // A map's keys are not known in advance, so it is a String of JSON.
 func openType(t reflect.Type) any {
 	switch t = pointedTo(t); {
-	case t == reflect.TypeFor[admin.Nothing]():
+	case t == reflect.TypeFor[bare.Nothing]():
 		return "java.lang.Void"
 	case t.Kind() == reflect.Slice:
 		class := boxedType(t)

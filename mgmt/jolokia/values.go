@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 // An object is JSON's. An answer is a tree of objects, []any and plain values.
@@ -19,7 +20,7 @@ type object = map[string]any
 // valueOf turns an operation's output, or a field of it, into such a tree. It has the JSON that HTTP gives.
 func (o options) valueOf(v reflect.Value) any {
 	switch value := v.Interface().(type) {
-	case admin.Nothing:
+	case bare.Nothing:
 		return nil
 	case admin.Text:
 		return value.Text

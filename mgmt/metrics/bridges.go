@@ -15,7 +15,7 @@ var (
 
 func (c *collector) collectBridges(s scrape) {
 	for _, b := range c.BridgeStatuses(c.Core.Definitions().Bridges) {
-		for _, state := range admin.BridgeStates {
+		for _, state := range bridgeStates {
 			put(s, bridgeState, oneIf(b.State == state), b.Name, state)
 		}
 		put(s, bridgeInDoubt, b.InDoubtCount, b.Name)
@@ -26,3 +26,5 @@ func (c *collector) collectBridges(s scrape) {
 		put(s, bridgeFailures, b.Failures, b.Name)
 	}
 }
+
+var bridgeStates = []string{admin.BridgeConnecting, admin.BridgeRunning, admin.BridgeBlocked, admin.BridgeRetrying, admin.BridgePaused}

@@ -33,13 +33,13 @@ func (c *collector) collectCluster(ctx context.Context, s scrape) error {
 	for _, l := range status.Links {
 		links[string(l.State)]++
 	}
-	for _, state := range admin.MemberStates {
+	for _, state := range memberStates {
 		put(s, clusterMembers, members[state], state)
 		if state != admin.MemberUnreachable && state != admin.MemberLeft {
 			put(s, clusterState, oneIf(string(status.Self.State) == state), state)
 		}
 	}
-	for _, state := range admin.LinkStates {
+	for _, state := range linkStates {
 		put(s, clusterLinks, links[state], state)
 	}
 	totals := status.Totals
@@ -54,3 +54,8 @@ func (c *collector) collectCluster(ctx context.Context, s scrape) error {
 	put(s, clusterBoard, totals.BoardBytesReceived, "received")
 	return nil
 }
+
+var (
+	memberStates = []string{admin.MemberJoining, admin.MemberActive, admin.MemberDraining, admin.MemberDrained, admin.MemberUnreachable, admin.MemberLeft}
+	linkStates   = []string{admin.LinkConnecting, admin.LinkRunning, admin.LinkBlocked, admin.LinkRetrying, admin.LinkWaiting}
+)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -59,7 +60,7 @@ func listAddresses(c *call, in admin.Search) (admin.Addresses, error) {
 	return admin.Addresses{Addresses: mapped(found, c.describeAddress), Next: next}, err
 }
 
-func showAddress(c *call, in admin.Name) (admin.Address, error) {
+func showAddress(c *call, in bare.Name) (admin.Address, error) {
 	a, err := c.findAddress(in.Name)
 	return c.describeAddress(a), err
 }
@@ -72,10 +73,10 @@ func createAddress(c *call, in admin.AddressSpec) (admin.Address, error) {
 	if err := c.declare(actors.Declaration{Addresses: []actors.AddressSpec{coreAddress(in)}}); err != nil {
 		return admin.Address{}, err
 	}
-	return showAddress(c, admin.Name{Name: in.Name})
+	return showAddress(c, bare.Name{Name: in.Name})
 }
 
-func deleteAddress(c *call, in admin.Name) (admin.Nothing, error) {
+func deleteAddress(c *call, in bare.Name) (bare.Nothing, error) {
 	_, err := c.done(func(replyTo supervision.Recipient) { c.Core.DeleteAddress(in.Name, replyTo) })
-	return admin.Nothing{}, err
+	return bare.Nothing{}, err
 }

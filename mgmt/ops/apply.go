@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 // A plan is a document on its way to being in force.
@@ -257,7 +258,7 @@ func addressSpecOf(name string, topic bool, jndi []string) admin.AddressSpec {
 }
 
 // export leaves out the destinations that clients have created, since they will again.
-func export(c *call, _ admin.Nothing) (out admin.Document, _ error) {
+func export(c *call, _ bare.Nothing) (out admin.Document, _ error) {
 	err := c.exclusively(func() error {
 		d := c.Core.Definitions()
 		out = admin.Document{

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/troupemq/troupe/actors"
-	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -25,7 +25,7 @@ type Body struct {
 // BodyOperation opens a [Body]. Its answer is a stream, so it is served beside the [Table].
 var BodyOperation = define("message.body", "GET /queues/{name}/messages/{id}/body", onQueue, openBody, "Download a message's whole body")
 
-func openBody(c *call, in admin.BodyID) (*Body, error) {
+func openBody(c *call, in bare.BodyID) (*Body, error) {
 	stored, err := c.findMessage(in.ID)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 // The notices of bridges, besides those of any definition.
@@ -147,7 +148,7 @@ func (c *call) oneBridge(b actors.Bridge, err error) (admin.Bridge, error) {
 	return described[0], nil
 }
 
-func showBridge(c *call, in admin.Name) (admin.Bridge, error) {
+func showBridge(c *call, in bare.Name) (admin.Bridge, error) {
 	return c.oneBridge(bridges.find(c, in.Name))
 }
 
@@ -175,8 +176,8 @@ func updateBridge(c *call, in admin.BridgeChange) (admin.Bridge, error) {
 	}))
 }
 
-func pauseBridge(paused bool) func(*call, admin.Name) (admin.Bridge, error) {
-	return func(c *call, in admin.Name) (admin.Bridge, error) {
+func pauseBridge(paused bool) func(*call, bare.Name) (admin.Bridge, error) {
+	return func(c *call, in bare.Name) (admin.Bridge, error) {
 		return c.oneBridge(bridges.update(c, in.Name, func(b actors.Bridge) (actors.Bridge, error) {
 			b.Paused = paused
 			return b, nil
@@ -184,13 +185,13 @@ func pauseBridge(paused bool) func(*call, admin.Name) (admin.Bridge, error) {
 	}
 }
 
-func deleteBridge(c *call, in admin.Name) (admin.Nothing, error) {
+func deleteBridge(c *call, in bare.Name) (bare.Nothing, error) {
 	b, err := bridges.find(c, in.Name)
 	if err == nil {
 		err = c.checkSettled(b)
 	}
 	if err != nil {
-		return admin.Nothing{}, err
+		return bare.Nothing{}, err
 	}
 	return bridges.remove(c, in.Name)
 }

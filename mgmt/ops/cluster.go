@@ -11,6 +11,7 @@ import (
 	"github.com/troupemq/troupe/actors/clusterinfo"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -58,7 +59,7 @@ func describeMembers(s clusterinfo.Status) []admin.ClusterMember {
 // memberKey has the id, since a member that has lost its data comes back as another of the same name.
 func memberKey(m admin.ClusterMember) string { return m.Name + "\x00" + m.ID }
 
-func showCluster(c *call, _ admin.Nothing) (admin.Cluster, error) {
+func showCluster(c *call, _ bare.Nothing) (admin.Cluster, error) {
 	s, err := c.ClusterStatus(c.ctx)
 	return admin.Cluster{
 		State: cmp.Or(string(s.Self.State), admin.NoMember), Name: s.Self.Name, ID: s.Self.ID, Members: describeMembers(s),
@@ -103,27 +104,27 @@ func (c *call) changeMember(ask func(replyTo supervision.Recipient)) (admin.Clus
 	if _, err := c.done(ask); err != nil {
 		return admin.Cluster{}, err
 	}
-	return showCluster(c, admin.Nothing{})
+	return showCluster(c, bare.Nothing{})
 }
 
-func drain(draining bool) func(*call, admin.Nothing) (admin.Cluster, error) {
-	return func(c *call, _ admin.Nothing) (admin.Cluster, error) {
+func drain(draining bool) func(*call, bare.Nothing) (admin.Cluster, error) {
+	return func(c *call, _ bare.Nothing) (admin.Cluster, error) {
 		return c.changeMember(func(replyTo supervision.Recipient) { c.Cluster.SetDraining(draining, replyTo) })
 	}
 }
 
-func joinCluster(c *call, in admin.JoinSpec) (admin.Cluster, error) {
+func joinCluster(c *call, in bare.JoinSpec) (admin.Cluster, error) {
 	if c.Cluster == nil {
 		return admin.Cluster{}, errNoMember
 	}
 	if err := c.Cluster.Join(in.Address); err != nil {
 		return admin.Cluster{}, invalid("%v", err)
 	}
-	return showCluster(c, admin.Nothing{})
+	return showCluster(c, bare.Nothing{})
 }
 
 // forgetMember also takes an address that was to be joined, and where nobody has been met.
-func forgetMember(c *call, in admin.MemberName) (admin.Cluster, error) {
+func forgetMember(c *call, in bare.MemberName) (admin.Cluster, error) {
 	s, err := c.ClusterStatus(c.ctx)
 	if err != nil || c.Cluster == nil {
 		return admin.Cluster{}, cmp.Or[error](err, errNoMember)
@@ -132,7 +133,7 @@ func forgetMember(c *call, in admin.MemberName) (admin.Cluster, error) {
 	gone, err := goneMember(slices.Clone(members), in.Name)
 	if errors.Is(err, fault.NotFound) && slices.ContainsFunc(s.Joins, func(j clusterinfo.Join) bool { return j.Address == in.Name && !j.Joined }) {
 		c.Cluster.Unjoin(in.Name)
-		return showCluster(c, admin.Nothing{})
+		return showCluster(c, bare.Nothing{})
 	} else if err != nil {
 		return admin.Cluster{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
 )
@@ -22,7 +23,7 @@ func (m *Manager) Memory(ctx context.Context) (paging.Usage, error) {
 	return Await[paging.Usage](ctx, m, m.Core.Inquire)
 }
 
-func showServer(c *call, _ admin.Nothing) (admin.Server, error) {
+func showServer(c *call, _ bare.Nothing) (admin.Server, error) {
 	usage, err := c.Memory(c.ctx)
 	out := Placed(c.Describe(), StatusOf(c.Replicas))
 	out.MemoryLimitBytes, out.MemoryUsedBytes = usage.LimitBytes, usage.StoredBytes+usage.CreditBytes
@@ -104,12 +105,12 @@ func showConnection(c *call, in admin.ConnectionID) (admin.Connection, error) {
 	return described[0], nil
 }
 
-func closeConnection(c *call, in admin.ConnectionID) (admin.Nothing, error) {
+func closeConnection(c *call, in admin.ConnectionID) (bare.Nothing, error) {
 	number, _ := strconv.ParseUint(in.ID, 10, 64)
 	_, err := c.done(func(replyTo supervision.Recipient) {
 		if !c.Disconnect(number, &fault.Error{Code: fault.Closed}, func() { replyTo.Post(actors.Done{}) }) {
 			replyTo.Post(actors.Done{Err: fault.New(fault.NotFound, "there is no connection %.40q", in.ID)})
 		}
 	})
-	return admin.Nothing{}, err
+	return bare.Nothing{}, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -170,8 +171,8 @@ func (k kind[T]) update(c *call, key string, edit func(old T) (T, error)) (item 
 	return item, err
 }
 
-func (k kind[T]) remove(c *call, key string) (admin.Nothing, error) {
-	return admin.Nothing{}, c.redefine(func(d *actors.Defined) error {
+func (k kind[T]) remove(c *call, key string) (bare.Nothing, error) {
+	return bare.Nothing{}, c.redefine(func(d *actors.Defined) error {
 		i := k.index(d, key)
 		if i < 0 {
 			return notFound(k.name, key)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -171,7 +172,7 @@ func changeMessages(action actors.Action) func(*call, admin.Selection) (admin.Co
 
 func deleteMessages(c *call, in admin.Selection) (admin.Removal, error) {
 	if s, err := selectionOf(in); err == nil && s == (actors.Selection{}) {
-		return purgeQueue(c, admin.Name{Name: in.Name})
+		return purgeQueue(c, bare.Name{Name: in.Name})
 	}
 	count, err := c.change(in, actors.Change{Action: actors.Remove})
 	return admin.Removal{Queue: in.Name, Removed: count.Count}, err

@@ -25,7 +25,7 @@ type Operation struct {
 	// Needs says in words what right it takes.
 	Needs  string
 	Params []Param
-	// Input and Output are types of package admin.
+	// Input and Output are types of package admin, or of package bare.
 	Input, Output reflect.Type
 
 	permit func(c *call, input reflect.Value) error

@@ -40,7 +40,7 @@ func (p Param) MayHoldSecret() bool { return p.Secret || p.Login }
 // would stand in a URL, where a list has commas. JSON's null is no value.
 type Args map[string]any
 
-// ParamsOf describes the fields of a type of package admin.
+// ParamsOf describes the fields of an operation's input.
 func ParamsOf(input reflect.Type) (params []Param) {
 	for _, f := range reflect.VisibleFields(input) {
 		if f.Anonymous {

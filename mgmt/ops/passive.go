@@ -3,6 +3,7 @@ package ops
 import (
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 // A Passive answers for a node that runs no broker. The users are in the
@@ -25,7 +26,7 @@ func (p *Passive) Do(operation string, input any) (any, error) {
 	case "replica.list":
 		return status, nil
 	case "replica.show":
-		member, err := memberOf(status, input.(admin.Name).Name)
+		member, err := memberOf(status, input.(bare.Name).Name)
 		if err != nil {
 			return nil, ErrorOf(err)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 const (
@@ -59,7 +60,7 @@ func listProfiles(c *call, in admin.Page) (admin.Profiles, error) {
 }
 
 // showProfile is for clients too, who are not told of other users.
-func showProfile(c *call, in admin.Name) (admin.Profile, error) {
+func showProfile(c *call, in bare.Name) (admin.Profile, error) {
 	p, err := profiles.find(c, in.Name)
 	if c.mayManage(actors.Everything) != nil {
 		p.Users = nil
@@ -96,4 +97,4 @@ func updateProfile(c *call, in admin.ProfileChange) (admin.Profile, error) {
 	return describeProfile(p), err
 }
 
-func deleteProfile(c *call, in admin.Name) (admin.Nothing, error) { return profiles.remove(c, in.Name) }
+func deleteProfile(c *call, in bare.Name) (bare.Nothing, error) { return profiles.remove(c, in.Name) }

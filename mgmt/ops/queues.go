@@ -8,6 +8,7 @@ import (
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/actors/filter"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -93,7 +94,7 @@ func listQueues(c *call, in admin.Search) (out admin.Queues, err error) {
 	return out, err
 }
 
-func showQueue(c *call, in admin.Name) (admin.Queue, error) { return c.describeQueue(in.Name) }
+func showQueue(c *call, in bare.Name) (admin.Queue, error) { return c.describeQueue(in.Name) }
 
 func compile(text string) (*filter.Filter, error) {
 	compiled, err := filter.Compile(text)
@@ -161,19 +162,19 @@ func set[T any](to, value *T) {
 	}
 }
 
-func deleteQueue(c *call, in admin.Name) (admin.Removal, error) {
+func deleteQueue(c *call, in bare.Name) (admin.Removal, error) {
 	removed, err := c.done(func(replyTo supervision.Recipient) { c.Core.DeleteQueue(in.Name, replyTo) })
 	return admin.Removal{Queue: in.Name, Removed: removed}, err
 }
 
-func purgeQueue(c *call, in admin.Name) (admin.Removal, error) {
+func purgeQueue(c *call, in bare.Name) (admin.Removal, error) {
 	removed, err := c.done(func(replyTo supervision.Recipient) { c.Core.Purge(in.Name, replyTo) })
 	return admin.Removal{Queue: in.Name, Removed: removed}, err
 }
 
-func pauseQueue(paused bool) func(*call, admin.Name) (admin.Queue, error) {
+func pauseQueue(paused bool) func(*call, bare.Name) (admin.Queue, error) {
 	notice := map[bool]actors.NoticeType{true: QueuePaused, false: QueueResumed}[paused]
-	return func(c *call, in admin.Name) (admin.Queue, error) {
+	return func(c *call, in bare.Name) (admin.Queue, error) {
 		if _, err := c.done(func(replyTo supervision.Recipient) { c.Core.Pause(in.Name, paused, replyTo) }); err != nil {
 			return admin.Queue{}, err
 		}

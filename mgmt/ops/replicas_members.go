@@ -11,6 +11,7 @@ import (
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/journal/group"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 var (
@@ -55,9 +56,9 @@ func memberOf(status admin.Replicas, name string) (admin.Replica, error) {
 	return member, nil
 }
 
-func listReplicas(c *call, _ admin.Nothing) (admin.Replicas, error) { return StatusOf(c.Replicas), nil }
+func listReplicas(c *call, _ bare.Nothing) (admin.Replicas, error) { return StatusOf(c.Replicas), nil }
 
-func showReplica(c *call, in admin.Name) (admin.Replica, error) {
+func showReplica(c *call, in bare.Name) (admin.Replica, error) {
 	return memberOf(StatusOf(c.Replicas), in.Name)
 }
 
@@ -79,15 +80,15 @@ func addReplica(c *call, in admin.ReplicaSpec) (admin.Replica, error) {
 	return admin.Replica{Name: in.Name, Address: in.Address, State: admin.ReplicaUnreachable}, nil
 }
 
-func removeReplica(c *call, in admin.Name) (admin.Nothing, error) {
+func removeReplica(c *call, in bare.Name) (bare.Nothing, error) {
 	_, err := c.group()
 	if err == nil {
 		err = groupError(c.Replicas.Remove(c.ctx, in.Name))
 	}
-	return admin.Nothing{}, err
+	return bare.Nothing{}, err
 }
 
-func handOver(c *call, in admin.Successor) (admin.HandOver, error) {
+func handOver(c *call, in bare.Successor) (admin.HandOver, error) {
 	status, err := c.group()
 	if err != nil {
 		return admin.HandOver{}, err

@@ -10,6 +10,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -199,7 +200,7 @@ func listRetries(c *call, in admin.Page) (out admin.Retries, err error) {
 	return out, err
 }
 
-func showRetry(c *call, in admin.RetryID) (admin.Retry, error) {
+func showRetry(c *call, in bare.RetryID) (admin.Retry, error) {
 	r, err := c.findRetry(in.ID)
 	if err != nil {
 		return admin.Retry{}, err
@@ -207,7 +208,7 @@ func showRetry(c *call, in admin.RetryID) (admin.Retry, error) {
 	return c.retries.describe(r), nil
 }
 
-func cancelRetry(c *call, in admin.RetryID) (out admin.Retry, _ error) {
+func cancelRetry(c *call, in bare.RetryID) (out admin.Retry, _ error) {
 	r, err := c.findRetry(in.ID)
 	if err != nil {
 		return out, err

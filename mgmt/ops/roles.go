@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 var permissions = kind[actors.Permission]{
@@ -61,7 +62,7 @@ func updatePermission(c *call, in admin.Permission) (admin.Permission, error) {
 	return in, err
 }
 
-func deletePermission(c *call, in admin.PermissionID) (admin.Nothing, error) {
+func deletePermission(c *call, in admin.PermissionID) (bare.Nothing, error) {
 	return permissions.remove(c, permissionKey(in.Role, in.Match))
 }
 
@@ -89,7 +90,7 @@ func listRoles(c *call, in admin.Page) (admin.Roles, error) {
 	return admin.Roles{Roles: mapped(list, func(r *admin.Role) admin.Role { return *r }), Next: next}, err
 }
 
-func showRole(c *call, in admin.Name) (admin.Role, error) {
+func showRole(c *call, in bare.Name) (admin.Role, error) {
 	if role := rolesOf(c.Core.Definitions().Defined)[in.Name]; role != nil {
 		return *role, nil
 	}
@@ -110,11 +111,11 @@ func createRole(c *call, in admin.RoleSpec) (admin.Role, error) {
 	if err != nil {
 		return admin.Role{}, err
 	}
-	return showRole(c, admin.Name{Name: in.Name})
+	return showRole(c, bare.Name{Name: in.Name})
 }
 
-func deleteRole(c *call, in admin.Name) (admin.Nothing, error) {
-	return admin.Nothing{}, c.redefine(func(d *actors.Defined) error {
+func deleteRole(c *call, in bare.Name) (bare.Nothing, error) {
+	return bare.Nothing{}, c.redefine(func(d *actors.Defined) error {
 		if rolesOf(*d)[in.Name] == nil {
 			return notFound("role", in.Name)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 )
 
 // A rule reads one address and writes to another for ever, whatever becomes of its
@@ -43,7 +44,7 @@ func listRules(c *call, in admin.Page) (admin.Rules, error) {
 	return admin.Rules{Rules: mapped(list, c.describeRule), Next: next}, err
 }
 
-func showRule(c *call, in admin.Name) (admin.Rule, error) {
+func showRule(c *call, in bare.Name) (admin.Rule, error) {
 	r, err := rules.find(c, in.Name)
 	return c.describeRule(r), err
 }
@@ -70,4 +71,4 @@ func updateRule(c *call, in admin.RuleChange) (admin.Rule, error) {
 	return c.describeRule(r), err
 }
 
-func deleteRule(c *call, in admin.Name) (admin.Nothing, error) { return rules.remove(c, in.Name) }
+func deleteRule(c *call, in bare.Name) (bare.Nothing, error) { return rules.remove(c, in.Name) }

@@ -8,6 +8,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/supervision"
 )
 
@@ -47,7 +48,7 @@ func listTopics(c *call, in admin.Search) (out admin.Topics, err error) {
 	return out, err
 }
 
-func showTopic(c *call, in admin.Name) (admin.Topic, error) {
+func showTopic(c *call, in bare.Name) (admin.Topic, error) {
 	a, err := c.findTopic(in.Name)
 	if err != nil {
 		return admin.Topic{}, err
@@ -60,18 +61,18 @@ func createTopic(c *call, in admin.TopicSpec) (admin.Topic, error) {
 	if _, err := createAddress(c, admin.AddressSpec{Name: in.Name, JNDI: in.JNDI}); err != nil {
 		return admin.Topic{}, err
 	}
-	return showTopic(c, admin.Name{Name: in.Name})
+	return showTopic(c, bare.Name{Name: in.Name})
 }
 
-func deleteTopic(c *call, in admin.Name) (admin.Nothing, error) {
+func deleteTopic(c *call, in bare.Name) (bare.Nothing, error) {
 	if _, err := c.findTopic(in.Name); err != nil {
-		return admin.Nothing{}, err
+		return bare.Nothing{}, err
 	}
 	return deleteAddress(c, in)
 }
 
 // purgeTopic spares subscriptions by a wildcard, which hold other topics' messages too.
-func purgeTopic(c *call, in admin.Name) (admin.TopicRemoval, error) {
+func purgeTopic(c *call, in bare.Name) (admin.TopicRemoval, error) {
 	out := admin.TopicRemoval{Topic: in.Name}
 	a, err := c.findTopic(in.Name)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/mgmt/login"
 )
 
@@ -59,7 +60,7 @@ func listUsers(c *call, in admin.Page) (admin.Users, error) {
 	return admin.Users{Users: mapped(list, describeUser), Next: next}, err
 }
 
-func showUser(c *call, in admin.Name) (admin.User, error) {
+func showUser(c *call, in bare.Name) (admin.User, error) {
 	u, err := users.find(c, in.Name)
 	return describeUser(u), err
 }
@@ -90,4 +91,4 @@ func updateUser(c *call, in admin.UserChange) (admin.User, error) {
 	return describeUser(u), err
 }
 
-func deleteUser(c *call, in admin.Name) (admin.Nothing, error) { return users.remove(c, in.Name) }
+func deleteUser(c *call, in bare.Name) (bare.Nothing, error) { return users.remove(c, in.Name) }

@@ -13,6 +13,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/paging"
 	"github.com/troupemq/troupe/supervision"
 )
@@ -26,7 +27,7 @@ const (
 	examinedAtOnce = 256
 )
 
-// A further cause needs its name in admin.Causes, a function in one of these two lists, and its row in docs/why.md.
+// A further cause needs its name in package admin and in gravestFirst, a function in one of these two lists, and its row in docs/why.md.
 var (
 	// queueCauses keep one queue's messages from its consumers.
 	queueCauses = []func(*queueCase) []admin.Reason{
@@ -83,7 +84,7 @@ var onQueueOrTopic = guard{"manage on the queue's address, or on the topic", fun
 	return err
 }}
 
-func why(c *call, in admin.Subject) (admin.Diagnosis, error) {
+func why(c *call, in bare.Subject) (admin.Diagnosis, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, describePatience)
 	defer cancel()
 	if c.ctx = ctx; c.queue.Name == "" {
@@ -153,7 +154,7 @@ func trim(d *admin.Diagnosis) {
 
 func gravest(reasons []admin.Reason) (_ []admin.Reason, omitted int) {
 	slices.SortStableFunc(reasons, func(a, b admin.Reason) int {
-		return cmp.Or(cmp.Compare(slices.Index(admin.Causes, a.Cause), slices.Index(admin.Causes, b.Cause)), cmp.Compare(weightOf(b), weightOf(a)))
+		return cmp.Or(cmp.Compare(slices.Index(gravestFirst, a.Cause), slices.Index(gravestFirst, b.Cause)), cmp.Compare(weightOf(b), weightOf(a)))
 	})
 	kept := min(len(reasons), mostReasons)
 	return append([]admin.Reason{}, reasons[:kept]...), len(reasons) - kept

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/troupemq/troupe/mgmt/admin"
+	"github.com/troupemq/troupe/mgmt/internal/bare"
 	"github.com/troupemq/troupe/mgmt/ops"
 )
 
@@ -55,7 +56,7 @@ func (c Client) Call(ctx context.Context, operation string, args ops.Args) (json
 		return nil, fmt.Errorf("the answer from %s is over %d MiB; ask for less at a time", c.URL, maxAnswerBytes>>20)
 	case op.Output == reflect.TypeFor[admin.Text]() && strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain"):
 		return json.Marshal(admin.Text{Text: string(answer)})
-	case op.Output == reflect.TypeFor[admin.Nothing]() && len(answer) == 0:
+	case op.Output == reflect.TypeFor[bare.Nothing]() && len(answer) == 0:
 		return json.RawMessage("{}"), nil
 	case !resembles(answer, op.Output):
 		return nil, c.Foreign(response)
