@@ -88,7 +88,7 @@ func Assemble(ctx context.Context, config Config, world World, stopped func(caus
 		return nil, err
 	}
 	options := config.forJournal(world)
-	options.Interrupt = ctx.Err
+	options.Interrupt, options.Accept = ctx.Err, actors.CheckFormat
 	log, err := journal.Open(world.Disk, options)
 	if err != nil {
 		return nil, err

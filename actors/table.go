@@ -3,6 +3,7 @@ package actors
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -52,6 +53,14 @@ const recordFormat = 2
 
 func formatEntry() journal.Entry {
 	return journal.Entry{Key: formatKey, Value: appendNumbers(nil, recordFormat)}
+}
+
+// CheckFormat refuses a table that a later version has written. It is for [journal.Options.Accept].
+func CheckFormat(entries []journal.Entry) error {
+	if _, err := formatOf(entries); errors.Is(err, journal.ErrNewerFormat) {
+		return err
+	}
+	return nil // Recovery reports damage.
 }
 
 // formatOf comes before any other entry is read, since those of a newer format would pass for damage.

@@ -40,6 +40,8 @@ type Options struct {
 	MinFreeBytes int64
 	// Interrupt is polled during [Open] and [Log.Replay], which return its error.
 	Interrupt func() error
+	// Accept sees the table before [Open] changes anything, and its error is Open's. It may be nil.
+	Accept func(table []Entry) error
 	// Random gives a new journal its salt. The default is the system's.
 	Random supervision.Random
 	// Logger defaults to silence.
@@ -80,6 +82,11 @@ func Open(disk Disk, o Options) (*Log, error) {
 	s := l.scanner(f)
 	if err := s.run(); err != nil {
 		return nil, err
+	}
+	if o.Accept != nil {
+		if err := o.Accept(l.Table()); err != nil {
+			return nil, err
+		}
 	}
 	if err := l.findArchive(f); err != nil {
 		return nil, err
