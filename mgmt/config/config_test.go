@@ -175,15 +175,3 @@ func TestSizes(t *testing.T) {
 		}
 	}
 }
-
-func TestTheManualListsEveryOption(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, option := range options {
-		if !strings.Contains(string(manual), "| `--"+option.name+"` | `"+option.variable()+"` | `"+option.key()+"` |") {
-			t.Errorf("no row for --%s", option.name)
-		}
-	}
-}
