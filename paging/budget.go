@@ -30,7 +30,10 @@ func BudgetSpec(limitBytes, readShareBytes, storedBytes int64, holdups *Holdups)
 
 type budget struct {
 	Usage
-	recallable []*Account // granted something since their last Recall
+	// recallable are the open accounts that have been granted something since their last Recall,
+	// which may never come. A closed one would keep all of its owner's memory.
+	recallable    Index[*Account]
+	lastRecallKey uint64
 
 	readShareBytes int64
 	readers        supervision.FIFO[*Request]
@@ -85,6 +88,7 @@ func (b *budget) Receive(_ *supervision.Context, message any) {
 	case CloseAccount:
 		b.debit(m.Account, m.Account.creditBytes)
 		b.noteCache(m.Account, 0)
+		b.recallable.Remove(m.Account.recallKey)
 		b.dropReaders(m.Account)
 		for r := b.after(0); r != nil; r = b.after(r.place) {
 			if r.Account == m.Account {
@@ -109,13 +113,14 @@ func (b *budget) Flush(ctx *supervision.Context) {
 		return
 	}
 
-	for _, account := range b.recallable {
-		account.recallable = false
+	for b.recallable.Len() > 0 {
+		key, _ := b.recallable.Seek(0)
+		account, _ := b.recallable.Remove(key)
+		account.recallKey = 0
 		if account.creditBytes > 0 {
 			account.owner.Post(Recall{})
 		}
 	}
-	b.recallable = nil
 
 	if b.passing = b.passing && b.waiting.Len() > 0; !b.reviewing && (heldUp || b.passing) {
 		period := stallPeriod
@@ -191,9 +196,10 @@ func (b *budget) grant(r *Request, withExtra bool) {
 	}
 	b.CreditBytes += bytes
 	r.Account.creditBytes += bytes
-	if bytes > 0 && !r.Account.recallable {
-		r.Account.recallable = true
-		b.recallable = append(b.recallable, r.Account)
+	if bytes > 0 && r.Account.recallKey == 0 {
+		b.lastRecallKey++
+		r.Account.recallKey = b.lastRecallKey
+		b.recallable.Add(b.lastRecallKey, r.Account)
 	}
 	r.Account.owner.Post(Grant{r, bytes})
 }

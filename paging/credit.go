@@ -7,7 +7,7 @@ import "github.com/troupemq/troupe/supervision"
 type Account struct {
 	owner       supervision.Recipient
 	creditBytes int64
-	recallable  bool
+	recallKey   uint64 // among the budget's recallable, or 0
 	lasting     bool
 	cachedBytes int64
 	listed      bool // among the budget's caches

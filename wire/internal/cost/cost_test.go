@@ -78,9 +78,12 @@ func TestCostOfAMessage(t *testing.T) {
 	for _, limit := range limits {
 		t.Run(limit.protocol+"/"+limit.workload, func(t *testing.T) {
 			runtime.GC()
-			r, w := newRig(t), workloads[limit.workload]
+			r, w := newRig(t, troupe.Config{}), workloads[limit.workload]
 			pass := w.start(r, dialers[limit.protocol])
 			pass(w.messages / 2) // Buffers and tables grow to their working size.
+			for _, s := range r.sockets {
+				s.written = make([]byte, 0, 4*writeBytes) // It must not grow while allocations count.
+			}
 			r.counts = counts{}
 			pass(w.messages)
 
@@ -103,12 +106,12 @@ func TestCostOfAMessage(t *testing.T) {
 	}
 }
 
-func liveBytes() int {
+func liveBytes() (heapBytes, stackBytes int) {
 	var stats runtime.MemStats
 	runtime.GC()
 	runtime.GC() // What a sync.Pool holds outlasts one.
 	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc + stats.StackInuse)
+	return int(stats.HeapAlloc), int(stats.StackInuse)
 }
 
 // This one has real sockets, so that the transport counts. So do the few hundred bytes of the client's end.
@@ -144,9 +147,10 @@ func TestCostOfAnIdleConnection(t *testing.T) {
 				}
 			}
 			subscribe(connections / 8) // The first pay for what all share.
-			before := liveBytes()
+			heapBefore, stackBefore := liveBytes()
 			subscribe(connections)
-			got := (liveBytes() - before) / connections
+			heapAfter, stackAfter := liveBytes()
+			got := (heapAfter - heapBefore + stackAfter - stackBefore) / connections
 			if t.Logf("{%q, %q, %d},", limit.protocol, limit.source, got); got > limit.sizeBytes {
 				t.Errorf("%d bytes a connection, and the limit is %d", got, limit.sizeBytes)
 			}

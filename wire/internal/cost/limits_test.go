@@ -37,3 +37,6 @@ var idleLimits = []struct {
 	{"stomp", "orders", 11500},
 	{"stomp", "topic://prices", 16000},
 }
+
+// goneLimitBytes is the live heap that a connection may seem to leave behind, as tables and buffers change size.
+const goneLimitBytes = 100

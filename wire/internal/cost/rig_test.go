@@ -32,6 +32,8 @@ type rig struct {
 	sockets []*socket
 	scratch []byte
 	counts
+	// forgetful drops what is written, so that the disk adds nothing to the heap.
+	forgetful bool
 }
 
 type operation struct {
@@ -68,12 +70,13 @@ func (d slowDisk) Start(op journal.Op, done func(error)) {
 	d.rig.started = append(d.rig.started, operation{op, done})
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T, config troupe.Config) *rig {
+	config.DataDir, config.MemoryLimit = "simulated", 256<<20
 	r := &rig{t: t, world: stepped.NewWorld(0), disk: journal.NewMemoryDisk(), scratch: make([]byte, 0, 2*writeBytes)}
 	env := r.world.Env()
 	env.Scheduler = countedScheduler{env.Scheduler, r}
 	var err error
-	r.broker, err = troupe.Assemble(t.Context(), troupe.Config{DataDir: "simulated", MemoryLimit: 256 << 20},
+	r.broker, err = troupe.Assemble(t.Context(), config,
 		troupe.World{Env: env, Disk: slowDisk{r.disk, r}}, func(cause error) { t.Errorf("the broker stopped: %v", cause) })
 	if err != nil {
 		t.Fatal(err)
@@ -82,7 +85,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) connect(c client) {
-	s := &socket{client: c, written: make([]byte, 0, 4*writeBytes)}
+	s := &socket{client: c}
 	s.Handler = r.broker.Server.Accept(&s.Stream)
 	r.sockets = append(r.sockets, s)
 	r.until(c.ready)
@@ -104,6 +107,9 @@ func (r *rig) step() {
 	finished := r.started
 	r.started = make([]operation, 0, 16)
 	for _, f := range finished {
+		if r.forgetful && f.op.Kind == journal.OpWrite {
+			continue
+		}
 		if err := r.disk.Do(f.op); err != nil {
 			r.t.Fatal(err)
 		}
