@@ -27,7 +27,7 @@ type gauge struct {
 
 var gauges = []gauge{
 	{name: "RSS MiB", slack: 12, read: residentMiB},
-	{name: "heap MiB", slack: 1, read: liveHeapMiB},
+	{name: "heap MiB", slack: 2, read: liveHeapMiB}, // The journal's buffers come and go.
 	{name: "goroutines", slack: 8, read: goroutines},
 	{name: "descriptors", slack: 8, read: descriptors},
 	{name: "disk MiB", slack: 40, read: diskMiB, lasting: true}, // A segment has up to 32.
