@@ -46,7 +46,7 @@ func (c *stompClient) sendTo(name string) {
 
 // The budget is never short here, as in most brokers. What only a shortage clears would add up.
 func TestWhatHasGoneCostsNothing(t *testing.T) {
-	const count = 250
+	const count = 4 * 66 // An address lets go of its closed producers 66 at a time.
 	for _, name := range slices.Sorted(maps.Keys(visits)) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, troupe.Config{TraceSize: troupe.None})
@@ -69,7 +69,7 @@ func TestWhatHasGoneCostsNothing(t *testing.T) {
 			}
 			first, second, third := heapAfterVisits(), heapAfterVisits(), heapAfterVisits()
 			got := min(second-first, third-second) / count // A leak shows in both, and a buffer's growth does not.
-			if t.Logf("%d bytes each", got); got > goneLimitBytes {
+			if t.Logf("%d and then %d bytes each", (second-first)/count, (third-second)/count); got > goneLimitBytes {
 				t.Errorf("each has left %d bytes, and the limit is %d", got, goneLimitBytes)
 			}
 			runtime.KeepAlive(r)
