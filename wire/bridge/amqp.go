@@ -2,11 +2,13 @@ package bridge
 
 import (
 	"cmp"
+	"strings"
 	"sync/atomic"
 
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/amqp/codec"
 )
 
 // An amqpPump moves messages at least once: it settles at the source only what the sink has confirmed.
@@ -28,6 +30,14 @@ type amqpPump struct {
 
 // lineEnded is the last that the pump hears of its line.
 type lineEnded struct{ err error }
+
+// terminusOf names a far topic as a JMS client does. Artemis would take the prefix for part of the name.
+func terminusOf(destination string) codec.Terminus {
+	if name, isTopic := strings.CutPrefix(destination, actors.TopicPrefix); isTopic {
+		return codec.Terminus{Address: name, Capabilities: []string{"topic"}}
+	}
+	return codec.Terminus{Address: destination}
+}
 
 func newAMQPPump(a *attempt) supervision.Actor { return &amqpPump{attempt: a} }
 

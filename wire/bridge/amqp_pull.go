@@ -47,7 +47,7 @@ func newAMQPPull(l *amqpLine) *amqpPull {
 func (p *amqpPull) attach() (*peer.Link, error) {
 	b := &p.pump.bridge
 	source := codec.Source{
-		Terminus: codec.Terminus{Address: b.Queue}, DefaultOutcome: codec.State{Outcome: codec.Released},
+		Terminus: terminusOf(b.Queue), DefaultOutcome: codec.State{Outcome: codec.Released},
 		Outcomes: []string{"amqp:accepted:list", "amqp:rejected:list", "amqp:released:list"},
 	}
 	if bridgeinfo.HasSubscription(*b) {

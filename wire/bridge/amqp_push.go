@@ -45,7 +45,7 @@ type flight struct {
 }
 
 func (p *amqpPush) attach() (*peer.Link, error) {
-	return p.peer.NewSender(codec.Target{Terminus: codec.Terminus{Address: p.pump.bridge.To}})
+	return p.peer.NewSender(codec.Target{Terminus: terminusOf(p.pump.bridge.To)})
 }
 
 func (p *amqpPush) onPeer(e *peer.Event) error {
