@@ -13,7 +13,7 @@ import (
 	"github.com/troupemq/troupe/cmd/internal/bench"
 )
 
-// patience is how long a start, or a run beyond its own time, may take.
+// patience is how long a node's start, or a run beyond its own time, may take.
 const patience = 2 * time.Minute
 
 // A pass is one whole comparison.

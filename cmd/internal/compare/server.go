@@ -38,7 +38,7 @@ type server struct {
 }
 
 func (s *server) open(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(s.nodes)*patience)
 	defer cancel()
 	if s.dir, err = makeTemporary(s.pass.dir); err != nil {
 		return err
