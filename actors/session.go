@@ -1,8 +1,6 @@
 package actors
 
 import (
-	"maps"
-	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -18,7 +16,7 @@ type session struct {
 	number uint64
 	events supervision.Recipient
 
-	links   map[LinkID]*link
+	links   supervision.SmallMap[LinkID, link]
 	touched []*link
 
 	identity
@@ -76,7 +74,7 @@ func (s *session) Receive(ctx *supervision.Context, message any) {
 		s.onReview(m)
 	case unwanted:
 		// An open transaction may have sent through it, and would commit to a queue that has gone.
-		if l := m.tag.(*link); s.links[l.id] == l && len(s.bindings) == 0 {
+		if l := m.tag.(*link); s.links.Get(l.id) == l && len(s.bindings) == 0 {
 			s.out.post(s.events, Unwanted{l.id})
 		}
 	case describeSession:
@@ -179,7 +177,7 @@ func (s *session) open(ctx *supervision.Context, command Command) {
 }
 
 func (s *session) closeLink(c CloseLink) {
-	l := s.links[c.Link]
+	l := s.links.Get(c.Link)
 	if l == nil || l.closing {
 		return
 	}
@@ -211,25 +209,22 @@ func (s *session) closeLinks() {
 	if s.leaving, s.bindings = false, nil; s.isStopping() {
 		ending = interrupted
 	}
-	for _, id := range slices.Sorted(maps.Keys(s.links)) {
+	for _, id := range supervision.SortedKeys(&s.links) {
 		s.closeLink(CloseLink{Link: id, Seen: lastTag, ending: ending})
 	}
 }
 
 func (s *session) add(id LinkID) *link {
-	if s.links[id] != nil {
+	if s.links.Get(id) != nil {
 		panic("actors: a protocol used a link id twice")
 	}
-	if s.links == nil {
-		s.links = map[LinkID]*link{}
-	}
 	l := &link{id: id}
-	s.links[id] = l
+	s.links.Set(id, l)
 	return l
 }
 
 func (s *session) forward(id LinkID, command Command) {
-	if l := s.links[id]; l != nil && !l.temporary {
+	if l := s.links.Get(id); l != nil && !l.temporary {
 		l.commands = append(l.commands, command)
 		s.touch(l)
 	}
@@ -286,7 +281,7 @@ func (s *session) onDown(l *link, down supervision.Down) {
 }
 
 func (s *session) end(id LinkID, err *fault.Error) {
-	l := s.links[id]
+	l := s.links.Get(id)
 	if l == nil {
 		return
 	}
@@ -297,7 +292,7 @@ func (s *session) end(id LinkID, err *fault.Error) {
 		s.out.post(s.directory, l.use)
 	}
 	l.to = nil
-	delete(s.links, id)
+	s.links.Delete(id)
 	if err == nil {
 		err = s.err
 	}
@@ -319,7 +314,7 @@ func (s *session) Flush(ctx *supervision.Context) {
 		l.open, l.commands = nil, nil
 	}
 	s.touched = emptied(s.touched)
-	if s.closing && !s.leaving && len(s.links) == 0 {
+	if s.closing && !s.leaving && s.links.Len() == 0 {
 		if s.client != nil {
 			s.out.post(s.directory, unidentify{ctx.Self()})
 		}

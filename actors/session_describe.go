@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/troupemq/troupe/supervision"
@@ -91,8 +90,8 @@ func (t *top) sessionsOf(connections []uint64) (found []Session) {
 
 func (s *session) describe() SessionState {
 	state := SessionState{ClientID: s.scope(false), Transactions: len(s.bindings)}
-	for _, id := range slices.Sorted(maps.Keys(s.links)) {
-		if l := s.links[id]; l.to != nil {
+	for _, id := range supervision.SortedKeys(&s.links) {
+		if l := s.links.Get(id); l.to != nil {
 			state.Links = append(state.Links, Link{ID: id, Producer: l.producer != nil, Destination: l.destination, to: l.to, producer: l.producer})
 		}
 	}

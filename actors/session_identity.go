@@ -41,7 +41,7 @@ type identity struct {
 
 func (s *session) identify(ctx *supervision.Context, c Identify) {
 	switch {
-	case s.client != nil || len(s.links) > 0:
+	case s.client != nil || s.links.Len() > 0:
 		s.answer(c.Request, fault.New(fault.WrongState, "a session is identified once, before it opens any link"))
 	case len(c.ClientID) > MaxKeyBytes:
 		s.answer(c.Request, fault.New(fault.InvalidValue, "a client id has at most %d bytes", MaxKeyBytes))

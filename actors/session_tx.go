@@ -46,7 +46,7 @@ func (s *session) begin(ctx *supervision.Context, c Begin) {
 
 // enter notes that a link has work in a transaction, and returns the number by which the link is to know it.
 func (s *session) enter(id TxID, linkID LinkID) TxID {
-	b, l := s.bindings[id], s.links[linkID]
+	b, l := s.bindings[id], s.links.Get(linkID)
 	switch {
 	case b == nil:
 		return TxID(unknownTx)
@@ -94,7 +94,7 @@ func (s *session) stage(b *binding, l *link) {
 }
 
 func (s *session) onStaged(m *staged) {
-	l := s.links[m.link]
+	l := s.links.Get(m.link)
 	if l == nil {
 		return
 	}

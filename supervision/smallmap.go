@@ -1,6 +1,7 @@
 package supervision
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -49,6 +50,16 @@ func (m *SmallMap[K, V]) Delete(key K) {
 	} else if delete(m.rest, key); len(m.rest) == 0 {
 		m.rest = nil
 	}
+}
+
+// SortedKeys lists the keys of m.
+func SortedKeys[K cmp.Ordered, V any](m *SmallMap[K, V]) []K {
+	keys := slices.AppendSeq(make([]K, 0, m.Len()), maps.Keys(m.rest)) // Any order: they are sorted below.
+	if m.value != nil {
+		keys = append(keys, m.key)
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 // values is in no order.
