@@ -104,7 +104,7 @@ func (s *Subscription) flushAcks() {
 	s.acks.batched = 0
 	if len(s.acks.unwritten) > 0 {
 		s.acks.due = true
-		s.report()
+		s.reportAcks()
 	}
 }
 

@@ -105,6 +105,7 @@ type Subscription struct {
 	reported    frame.Credit
 	reportedTag uint64
 	scheduled   bool // in Conn.reporting
+	creditDue   bool
 
 	// At most one of these has anything in it.
 	buffer    supervision.FIFO[Delivery]
@@ -231,7 +232,13 @@ func (s *Subscription) credit() frame.Credit {
 
 // report has the credit and the due acks written by the next Output.
 func (s *Subscription) report() {
-	if !s.scheduled && s.err == nil && s.attached && (s.acks.due || s.credit() != s.reported) {
+	s.creditDue = s.creditDue || s.credit() != s.reported
+	s.reportAcks()
+}
+
+// reportAcks is report for the acks alone.
+func (s *Subscription) reportAcks() {
+	if !s.scheduled && s.err == nil && s.attached && (s.acks.due || s.creditDue) {
 		s.scheduled = true
 		s.conn.reporting.Push(s)
 		s.conn.wake()
@@ -250,7 +257,10 @@ func (s *Subscription) writeReport() {
 	if s.acks.due && !withdraws {
 		s.writeAcks()
 	}
-	if credit != s.reported {
+	// Credit rides with acks only if the next receive would send it anyway.
+	// Otherwise a queue with a backlog would answer each ack with a write of one delivery.
+	due := s.creditDue || withdraws || s.buffer.Len() == 0
+	if s.creditDue = false; due && credit != s.reported {
 		s.reported, s.reportedTag = credit, s.takenTag
 		s.permittedTag = max(s.permittedTag, s.lostTag+credit.LimitMessages)
 		c.control = c.writer.Credit(c.control, credit)

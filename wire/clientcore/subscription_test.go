@@ -85,7 +85,7 @@ func TestAcksMergeAndWaitForTheDisk(t *testing.T) {
 	b.receive(s, 8)
 	run := []*clientcore.Call{with(s.Ack, 2), with(s.Ack, 3), with(s.Ack, 1)}
 	apart := with(s.Ack, 6)
-	b.expect("settle 1 1 3 0 1", "settle 1 6 6 0 2", "credit 1 108 108 8")
+	b.expect("settle 1 1 3 0 1", "settle 1 6 6 0 2") // No credit rides along while there is more to receive.
 	b.ended(fault.NotHeld, with(s.Ack, 6))
 	again := with(s.AckThrough, 3)
 	b.expect()
@@ -145,13 +145,13 @@ func TestLazyAcksGoInBatchesOrAfterADelay(t *testing.T) {
 	b.receive(s, 2)
 	b.expect()
 	b.receive(s, 1)
-	b.expect("settle 1 1 3 0 0", "credit 1 103 103 3")
+	b.expect("settle 1 1 3 0 0")
 
 	b.ended(nil, start(s.Take), start(s.Take), with(s.Handled, 4))
 	b.clock.Advance(clientcore.LazyAckDelay - 1)
 	b.expect()
 	b.clock.Advance(1)
-	b.expect("settle 1 4 4 0 0", "credit 1 105 105 5")
+	b.expect("settle 1 4 4 0 0")
 }
 
 func TestCloseReportsALazyAckThatFailed(t *testing.T) {
