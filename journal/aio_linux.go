@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
+
+	"github.com/troupemq/troupe/supervision"
 )
 
 const (
@@ -149,7 +151,9 @@ func (a *aio) wait(events []ioEvent) (int, error) {
 func (a *aio) reap() {
 	defer close(a.reaped)
 	events := make([]ioEvent, aioSlots)
+	var yielder supervision.Yielder
 	for {
+		yielder.Yield()
 		n, err := a.wait(events)
 		if errors.Is(err, unix.EINVAL) {
 			return // close could not wake it more gently.

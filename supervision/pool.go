@@ -1,6 +1,9 @@
 package supervision
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // A Turn is a short piece of work that never blocks.
 type Turn interface{ Run() }
@@ -10,36 +13,47 @@ type Scheduler interface {
 	// Schedule arranges one call of turn.Run. It never makes the call itself.
 	Schedule(turn Turn)
 	// Lend calls post, and may then run a few turns on the caller's goroutine.
-	// Event loops post through it, which spares a thread wake-up on every hop.
+	// Whatever brings news from outside posts through it, which spares a thread wake-up on every hop.
 	// The caller must hold no lock that a turn could take.
 	Lend(post func())
 }
 
 const (
-	// lentTurns bounds how long a lender is kept from its own work.
+	// A lender is kept from its own work until it has run lentTurns, and lentTime has passed.
 	lentTurns = 32
-	// turnsPerRunner is how many turns may wait for each busy goroutine before
-	// another is woken. A wake-up costs more than a typical turn.
+	lentTime  = 500 * time.Microsecond
+
+	// Another worker is woken when, for each busy goroutine, more than turnsPerRunner
+	// wait and are likely to take workPerRunner. A wake-up costs more than many short turns.
 	turnsPerRunner = 3
+	workPerRunner  = 200 * time.Microsecond
+	// mostTurnsPerRunner holds however short turns have been, since the one that is running may be long.
+	mostTurnsPerRunner = 64
+	// recentTurns is about how many make up the average that this is judged by.
+	recentTurns = 32
+	// leastTurnTime is what a turn counts for on a clock that is too coarse to time it.
+	leastTurnTime = time.Microsecond
 )
 
 // A Pool is the production [Scheduler]: one FIFO queue and a fixed set of workers.
 type Pool struct {
-	size int
-	wake chan struct{}
-	done sync.WaitGroup
+	size  int
+	start time.Time
+	wake  chan struct{}
+	done  sync.WaitGroup
 
 	mu    sync.Mutex
 	ready FIFO[Turn]
 	// Invariant: if a turn is ready, then runners > 0.
-	runners int // lenders and workers that are awake
-	asleep  int
-	closed  bool
+	runners  int // lenders and workers that are awake
+	asleep   int
+	turnTime time.Duration // the recent average
+	closed   bool
 }
 
 // NewPool starts a pool of the given number of workers.
 func NewPool(workers int) *Pool {
-	p := &Pool{size: workers, asleep: workers, wake: make(chan struct{}, workers)}
+	p := &Pool{size: workers, start: time.Now(), asleep: workers, wake: make(chan struct{}, workers)}
 	for range workers {
 		p.done.Go(p.work)
 	}
@@ -51,24 +65,39 @@ func (p *Pool) Schedule(turn Turn) {
 	p.mu.Lock()
 	if !p.closed {
 		p.ready.Push(turn)
-		if p.runners < p.size && p.ready.Len() > p.runners*turnsPerRunner {
+		if p.runners < p.size && p.hasBacklog() {
 			p.wakeWorker()
 		}
 	}
 	p.mu.Unlock()
 }
 
+func (p *Pool) hasBacklog() bool {
+	waiting := p.ready.Len()
+	return waiting > p.runners*turnsPerRunner && time.Duration(waiting)*p.turnTime >= time.Duration(p.runners)*workPerRunner ||
+		waiting > p.runners*mostTurnsPerRunner
+}
+
 // Lend implements [Scheduler].
 func (p *Pool) Lend(post func()) {
+	p.Enter()
+	post()
+	p.Leave()
+}
+
+// Enter is the first half of Lend, for a caller that posts in several steps.
+// Turns may wait for its Leave, so it must not sleep before that.
+func (p *Pool) Enter() {
 	p.mu.Lock()
 	p.runners++
 	p.mu.Unlock()
+}
 
-	post()
-
+// Leave is the second half of Lend.
+func (p *Pool) Leave() {
 	p.mu.Lock()
-	for n := 0; n < lentTurns && p.ready.Len() > 0; n++ {
-		p.runOne()
+	for turns, spent := 0, time.Duration(0); p.ready.Len() > 0 && (turns < lentTurns || spent < lentTime); turns++ {
+		spent += p.runOne()
 	}
 	p.runners--
 	if p.ready.Len() > 0 && !p.closed {
@@ -109,9 +138,13 @@ func (p *Pool) work() {
 }
 
 // runOne is entered and left with the lock held.
-func (p *Pool) runOne() {
+func (p *Pool) runOne() (took time.Duration) {
 	turn := p.ready.Pop()
 	p.mu.Unlock()
+	began := time.Since(p.start)
 	turn.Run()
+	took = max(time.Since(p.start)-began, leastTurnTime)
 	p.mu.Lock()
+	p.turnTime += (min(took, workPerRunner) - p.turnTime) / recentTurns // One that lost its core says little.
+	return took
 }

@@ -50,7 +50,7 @@ func TestLenderRunsABoundedNumberOfTurns(t *testing.T) {
 		pool.Schedule(endless)
 	}
 	pool.Lend(func() { pool.Schedule(endless) })
-	if ran != 32 {
+	if ran < 32 || ran > 500 {
 		t.Errorf("the lender ran %d turns", ran)
 	}
 }
@@ -71,14 +71,35 @@ func TestWorkersFinishWhatALenderLeaves(t *testing.T) {
 }
 
 func TestBacklogWakesAnotherWorker(t *testing.T) {
-	pool, release, ran := supervision.NewPool(2), make(chan struct{}), make(chan struct{}, 8)
-	defer pool.Close()
-	defer close(release)
-	pool.Schedule(turn(func() { <-release }))
-	for range cap(ran) {
-		pool.Schedule(turn(func() { ran <- struct{}{} }))
+	for name, c := range map[string]struct{ longTurns, waiting int }{"many short turns": {0, 65}, "a few long ones": {32, 4}} {
+		t.Run(name, func(t *testing.T) {
+			pool, ran := supervision.NewPool(2), make(chan struct{}, c.waiting)
+			defer pool.Close()
+			for range c.longTurns {
+				pool.Lend(func() { pool.Schedule(turn(func() { time.Sleep(200 * time.Microsecond) })) })
+			}
+			pool.Enter()
+			defer pool.Leave()
+			for range c.waiting {
+				pool.Schedule(turn(func() { ran <- struct{}{} }))
+			}
+			await(t, ran)
+		})
 	}
-	await(t, ran)
+}
+
+func TestFewShortTurnsWakeNoWorker(t *testing.T) {
+	pool, ran := supervision.NewPool(2), 0
+	pool.Enter()
+	for range 16 {
+		pool.Schedule(turn(func() { ran++ }))
+	}
+	if pool.Close(); ran != 0 { // Close waits for any worker that was woken.
+		t.Errorf("workers ran %d turns", ran)
+	}
+	if pool.Leave(); ran != 16 {
+		t.Errorf("the lender ran %d turns", ran)
+	}
 }
 
 type numbered struct{ sender, number int }

@@ -32,7 +32,7 @@ var exemptions = []exemption{
 	{"actors/key_set.go", "seeds a hash table whose order nothing sees", []Kind{Randomness}},
 
 	// The real world, which the simulator replaces.
-	{"supervision/pool.go", "the real scheduler", []Kind{Goroutine, Channel, Lock}},
+	{"supervision/pool.go", "the real scheduler", []Kind{WallTime, Goroutine, Channel, Lock}},
 	{"mgmt/login/crew.go", "checks a real broker's passwords", []Kind{Goroutine, Channel, Randomness}},
 	{"supervision/system.go", "the real clock and randomness", []Kind{WallTime, Randomness}},
 	{"journal/aio_linux.go", "the real disk", []Kind{Goroutine, Channel, Lock, IO}},
