@@ -27,21 +27,20 @@ type loop struct {
 	gnet.BuiltinEventEngine
 
 	engine    *gnet.Client
-	scheduler supervision.Scheduler
+	scheduler *supervision.Pool
 	bell      *os.File
 	connCount atomic.Int64
+	errands   atomic.Int64 // see [loop.beginErrand]
 	gate      *gate.Gate
 
 	enrollers sync.WaitGroup
 	enrollMu  sync.Mutex // one at a time, since each takes descriptors
 
 	// Only the loop's goroutine uses these.
-	scratch  []byte
-	spare    []*conn
-	parked   map[*conn]struct{}
-	reader   *conn // whose bytes are in received
-	received []byte
-	input    func() // hands them over; made once, to spare an allocation a read
+	scratch []byte
+	spare   []*conn
+	parked  map[*conn]struct{}
+	round
 
 	mu sync.Mutex
 	// Invariant: if woken is not empty, then awake or rung.
@@ -53,7 +52,6 @@ type loop struct {
 
 func startLoop(config Config) (*loop, error) {
 	l := &loop{scheduler: config.Scheduler, scratch: make([]byte, 0, max(scratchBytes, readBytes)), parked: map[*conn]struct{}{}}
-	l.input = func() { l.reader.input(l.received) }
 
 	bell, ear, err := newBell()
 	if err != nil {
@@ -96,6 +94,8 @@ func (l *loop) stop() error {
 	l.mu.Unlock()
 	l.enrollers.Wait() // Enrolling in a loop that has stopped would never return.
 	defer l.closeParked()
+	defer l.runTurns()
+	l.beginErrand()
 	return errors.Join(l.bell.Close(), l.engine.Stop())
 }
 
@@ -108,6 +108,8 @@ func (l *loop) enroll(socket net.Conn, c *conn) error {
 			tcp.Zone = strings.Clone(tcp.Zone)
 		}
 	}
+	l.beginErrand()
+	defer l.errands.Add(-1)
 	_, err := l.engine.EnrollContext(socket, c)
 	return err
 }
@@ -118,6 +120,8 @@ func (l *loop) OnOpen(socket gnet.Conn) ([]byte, gnet.Action) {
 		l.enter(false)
 		c.open(socket)
 		l.leave()
+	} else {
+		l.poller = pollerOf(socket.EventLoop())
 	}
 	return nil, gnet.None
 }
@@ -129,21 +133,27 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 	l.enter(!isConn)
 	if isConn {
 		l.deliver(c, received)
+	}
+	goesOn := isConn && len(received) < batchBytes && l.prolongRound()
+	if !goesOn {
+		l.runTurns()
+	}
+	if isConn {
 		c.pump()
 	}
-	l.leave()
+	if l.leave(); !goesOn {
+		l.rest()
+	}
 	return gnet.None
-}
-
-func (l *loop) deliver(c *conn, received []byte) {
-	l.reader, l.received = c, received
-	l.scheduler.Lend(l.input)
-	l.reader = nil
 }
 
 // OnClose implements gnet.EventHandler.
 func (l *loop) OnClose(socket gnet.Conn, err error) gnet.Action {
 	if c, ok := socket.Context().(*conn); ok {
+		if c.socket == socket && l.gathering { // A peer that has closed only its sending half can still be answered.
+			l.runTurns()
+			(*shortcut)(c).Run()
+		}
 		c.closedByEngine(socket, err)
 	}
 	return gnet.None
@@ -212,8 +222,10 @@ func (l *loop) list(c *conn) {
 
 var ding = []byte{0}
 
-func (l *loop) unlockAndRing() {
-	ring := len(l.woken) > 0 && !l.awake && !l.rung
+func (l *loop) unlockAndRing() { l.unlockAndRingIf(len(l.woken) > 0 && !l.awake) }
+
+func (l *loop) unlockAndRingIf(wanted bool) {
+	ring := wanted && !l.rung
 	l.rung = l.rung || ring
 	l.mu.Unlock()
 	if ring {

@@ -88,8 +88,7 @@ func TestLoopRunsTurnsItselfAndTheirWakesRingNoBell(t *testing.T) {
 	_, address := serveEcho(t, Config{Loops: 1}, func(c *conn) {
 		c.loop.mu.Lock()
 		defer c.loop.mu.Unlock()
-		turns.Add(1)
-		if c.loop.rung {
+		if turns.Add(1) > 2 && c.loop.rung { // Enrolling the socket rings it too.
 			rings.Add(1)
 		}
 	})

@@ -27,7 +27,7 @@ import (
 // Config is what a [Network] is made with.
 type Config struct {
 	// Scheduler runs the actors that handlers post to. It is required.
-	Scheduler supervision.Scheduler
+	Scheduler *supervision.Pool
 	// Loops is the number of event loops. Zero means one for every two cores.
 	Loops int
 	// Logger may be nil, which logs nothing.

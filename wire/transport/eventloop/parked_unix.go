@@ -76,6 +76,7 @@ func (l *loop) readParked(c *conn) {
 	c.mu.Unlock()
 	if len(data) > 0 {
 		l.deliver(c, data)
+		l.runTurns()
 	}
 }
 
