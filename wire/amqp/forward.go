@@ -45,13 +45,14 @@ func lacksBody(sections []byte) bool {
 	return true
 }
 
-// copiesAnnotation has RabbitMQ route a message to further queues, which is not for its sender to say.
-const copiesAnnotation = "x-cc"
+// routingAnnotations would overrule the bridge's destination. The first has RabbitMQ route a message to further queues.
+// By the others Artemis looks only for queues, or only for subscriptions, and confirms and drops the message if it finds none.
+var routingAnnotations = []string{"x-cc", destinationKindAnnotation, "x-opt-routing-type"}
 
 func forwardedAnnotations(head *codec.Head) []byte {
 	var kept []any
 	for name, value := range head.Map(codec.AnnotationsSection).Entries() {
-		if name.Kind() == codec.Symbolic && bytes.HasPrefix(name.Content(), []byte("x-")) && !name.Is(copiesAnnotation) {
+		if name.Kind() == codec.Symbolic && bytes.HasPrefix(name.Content(), []byte("x-")) && !slices.ContainsFunc(routingAnnotations, name.Is) {
 			kept = append(kept, name, value)
 		}
 	}

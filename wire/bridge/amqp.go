@@ -31,10 +31,14 @@ type amqpPump struct {
 // lineEnded is the last that the pump hears of its line.
 type lineEnded struct{ err error }
 
-// terminusOf names a far topic as a JMS client does. Artemis would take the prefix for part of the name.
+// terminusOf names a far topic or queue as a JMS client does. Artemis would take a prefix for part of the name,
+// and make a new bare name a topic, which confirms and drops what nobody has subscribed to.
 func terminusOf(destination string) codec.Terminus {
 	if name, isTopic := strings.CutPrefix(destination, actors.TopicPrefix); isTopic {
 		return codec.Terminus{Address: name, Capabilities: []string{"topic"}}
+	}
+	if name := strings.TrimPrefix(destination, queuePrefix); !strings.HasPrefix(name, "/") && !strings.Contains(name, "::") {
+		return codec.Terminus{Address: name, Capabilities: []string{"queue"}}
 	}
 	return codec.Terminus{Address: destination}
 }

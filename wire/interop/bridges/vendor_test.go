@@ -133,9 +133,9 @@ func pushMendsWhatAStrictBrokerWouldNotTake(t *testing.T, far vendor, queue stri
 	vendor{address: near.Address}.send(t, "out",
 		&amqp.Message{Properties: &amqp.MessageProperties{MessageID: "no body"}},
 		&amqp.Message{Footer: amqp.Annotations{"x-sum": 1}},
-		&amqp.Message{Value: "annotated", Annotations: amqp.Annotations{"reserved": 1, "x-cc": 2, "x-opt-shop": "north"}})
+		&amqp.Message{Value: "annotated", Annotations: amqp.Annotations{"reserved": 1, "x-cc": 2, "x-opt-jms-dest": int8(0), "x-opt-routing-type": int8(1), "x-opt-shop": "north"}})
 	near.bridge(admin.BridgeSpec{Queue: "out", URL: url(far.address), To: far.prefix + queue})
-	if got := far.receiver(t, queue)("", "", "annotated")[2].Annotations; got["x-opt-shop"] != "north" || got["reserved"] != nil {
+	if got := far.receiver(t, queue)("", "", "annotated")[2].Annotations; got["x-opt-shop"] != "north" || got["reserved"] != nil || got["x-opt-jms-dest"] != nil || got["x-opt-routing-type"] != nil {
 		t.Errorf("the annotations are %v", got)
 	}
 }
