@@ -12,3 +12,7 @@ func pollerOf(gnet.EventLoop) poller { return poller{} }
 func (poller) hasEvents() bool { return false }
 
 func (poller) awaitEvents() {}
+
+type spinner struct{}
+
+func (spinner) spin(poller, int) bool { return false }

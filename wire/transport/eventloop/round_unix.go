@@ -15,6 +15,8 @@ type round struct {
 	poller poller
 	// gathering is between the scheduler's Enter and Leave. Outside a callback it implies that the bell is rung.
 	gathering bool
+	reads     int
+	spinner   spinner
 	yielder   supervision.Yielder
 }
 
@@ -24,6 +26,7 @@ func (l *loop) deliver(c *conn, received []byte) {
 		l.gathering = true
 		l.scheduler.Enter()
 	}
+	l.reads++
 	c.input(received)
 }
 
@@ -54,7 +57,9 @@ func (l *loop) ring() {
 // rest returns when gnet has something to do. Left to find nothing, gnet
 // would yield before it sleeps, and Go wakes another thread for every yield.
 func (l *loop) rest() {
-	if l.yielder.Yield(); l.errands.Load() == 0 {
+	reads := l.reads
+	l.reads = 0
+	if l.yielder.Yield(); l.errands.Load() == 0 && !l.spinner.spin(l.poller, reads) {
 		l.poller.awaitEvents()
 	}
 }
