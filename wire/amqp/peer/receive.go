@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/troupemq/troupe/actors/fault"
@@ -11,7 +12,20 @@ import (
 type arrival struct {
 	begun, presettled bool
 	id                uint32
-	message           []byte
+	// Its bytes are in parts, since one slice that grew with every frame would be copied many times over.
+	parts     [][]byte
+	sizeBytes int
+}
+
+// add keeps a copy. Short frames share a part, so that they cost no more than their bytes.
+func (a *arrival) add(payload []byte) {
+	const leastPartBytes = 16 << 10
+	if n := len(a.parts); n > 0 && len(a.parts[n-1]) < leastPartBytes {
+		a.parts[n-1] = append(a.parts[n-1], payload...)
+	} else {
+		a.parts = append(a.parts, bytes.Clone(payload))
+	}
+	a.sizeBytes += len(payload)
 }
 
 // Grant lets the broker send a receiver that many more messages. It may be called before the link is attached.
@@ -52,14 +66,14 @@ func (c *Conn) onTransfer(v codec.Value, payload []byte) *fault.Error {
 	case l.inParts:
 		c.events = append(c.events, Event{Kind: Delivered, Link: l, Message: payload, ID: a.id, Presettled: a.presettled, More: t.More})
 		a.begun = t.More
-	case uint64(len(a.message)+len(payload)) > l.maxMessageBytes:
+	case uint64(a.sizeBytes+len(payload)) > l.maxMessageBytes:
 		l.cause = fault.New(fault.TooLarge, "the broker sent a message of more than the link's limit of %d bytes", l.maxMessageBytes)
 		l.detach(describe(codec.MessageSizeExceeded, l.cause))
 	case t.More:
-		a.message = append(a.message, payload...)
+		a.add(payload)
 	default:
-		if a.message != nil {
-			payload = append(a.message, payload...)
+		if a.parts != nil {
+			payload = bytes.Join(append(a.parts, payload), nil)
 		}
 		c.events = append(c.events, Event{Kind: Delivered, Link: l, Message: payload, ID: a.id, Presettled: a.presettled})
 		*a = arrival{}
