@@ -23,12 +23,8 @@ type arrival struct {
 }
 
 // onTransfer is told how many more are likely to follow at once.
-func (s *session) onTransfer(v codec.Value, payload []byte, likely int) *fault.Error {
+func (s *session) onTransfer(t *codec.Transfer, payload []byte, likely int) *fault.Error {
 	c := s.conn
-	var t codec.Transfer
-	if err := t.Decode(v); err != nil {
-		return err
-	}
 	switch l := s.admit(t.Handle, len(payload)); {
 	case l != nil && l.in == nil:
 		return c.illegal("a transfer came on a link whose role is to receive")
@@ -38,14 +34,14 @@ func (s *session) onTransfer(v codec.Value, payload []byte, likely int) *fault.E
 		if t.ID.Set && t.ID.Value != l.in.arrival.id {
 			return c.illegal("delivery %d began before delivery %d on its link had ended", t.ID.Value, l.in.arrival.id)
 		}
-		l.in.take(l.in.arrival, &t, payload, likely)
+		l.in.take(l.in.arrival, t, payload, likely)
 	case !t.ID.Set:
 		return fault.New(fault.InvalidValue, "the first transfer of a message has no delivery-id")
 	case !l.in.useCredit():
 		c.transaction(t.State.Tx).doom(errLateWork)
 		l.close(c.breach(codec.TransferLimitExceeded, "a message came when the link had no credit"))
 	default:
-		l.in.begin(&t, payload, likely)
+		l.in.begin(t, payload, likely)
 	}
 	return nil
 }

@@ -110,6 +110,13 @@ func (c *conn) illegal(format string, args ...any) *fault.Error {
 
 // onFrame is told how many bytes have come behind the frame.
 func (c *conn) onFrame(f codec.Frame, behindBytes int) *fault.Error {
+	s := c.byPeerChannel.Get(f.Channel)
+	var transfer codec.Transfer
+	if s != nil && !f.SASL { // With a session, the connection is open.
+		if payload, ok := transfer.ReadUsual(f.Body); ok {
+			return s.onTransfer(&transfer, payload, behindBytes/len(f.Body))
+		}
+	}
 	d, v, payload, err := f.Performative()
 	switch {
 	case err != nil:
@@ -128,9 +135,6 @@ func (c *conn) onFrame(f codec.Frame, behindBytes int) *fault.Error {
 		return c.onClose(v)
 	case d == codec.DescribesBegin:
 		return c.onBegin(f.Channel, v)
-	}
-	s := c.byPeerChannel.Get(f.Channel)
-	switch {
 	case d < codec.DescribesAttach || d > codec.DescribesEnd:
 		return fault.New(fault.Protocol, "0x%x describes no performative", uint64(d))
 	case s == nil:
@@ -138,7 +142,10 @@ func (c *conn) onFrame(f codec.Frame, behindBytes int) *fault.Error {
 	case d == codec.DescribesEnd:
 		return s.onEnd(v)
 	case d == codec.DescribesTransfer:
-		return s.onTransfer(v, payload, behindBytes/len(f.Body))
+		if err := transfer.Decode(v); err != nil {
+			return err
+		}
+		return s.onTransfer(&transfer, payload, behindBytes/len(f.Body))
 	case d == codec.DescribesDisposition:
 		return s.onDisposition(v)
 	case s.ending:

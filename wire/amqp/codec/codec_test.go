@@ -160,6 +160,7 @@ func FuzzComposites(f *testing.F) {
 		f.Add(AppendComposite(nil, c))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		checkUsual(t, data)
 		v, _, err := Check(data)
 		if quick, _ := Next(data); err == nil && !bytes.Equal(quick, v) {
 			t.Fatalf("Next gives %q, and Check %q", quick, v)

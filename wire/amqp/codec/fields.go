@@ -85,10 +85,6 @@ func (f *fields) fail(problem string) {
 	}
 }
 
-// ended reports whether nothing is left to read. Every message has a few
-// lists that end early, which need not go through fields whose default is zero.
-func (f *fields) ended() bool { return !f.writes && len(f.data) == 0 }
-
 // next returns the next field, or nil if it is null.
 func (f *fields) next() (v Value) {
 	f.count++

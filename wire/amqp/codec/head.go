@@ -18,9 +18,7 @@ func (*Header) descriptor() Descriptor { return HeaderSection }
 
 func (h *Header) fields(f *fields) {
 	f.bool(&h.Durable)
-	if f.ubyte(&h.Priority, DefaultPriority); f.ended() {
-		return
-	}
+	f.ubyte(&h.Priority, DefaultPriority)
 	f.uint(&h.TTLMillis)
 	f.bool(&h.FirstAcquirer)
 	f.uint(&h.DeliveryCount)
@@ -74,11 +72,17 @@ func (h *Head) Map(d Descriptor) Value {
 	return content
 }
 
-// Header has the defaults if the section is absent.
+// Header checks the section, and has the defaults if that is absent.
 func (h *Head) Header() (header Header, err *fault.Error) {
 	v := h.Section(HeaderSection)
 	if v == nil {
 		return Header{Priority: DefaultPriority}, nil
+	}
+	if header.readUsual(v) {
+		return header, nil
+	}
+	if _, err := check(v, 0); err != nil {
+		return header, err
 	}
 	f := reading(v, HeaderSection)
 	header.fields(&f)
@@ -130,9 +134,9 @@ func (h *Head) Split(message []byte) (needBytes int64, err *fault.Error) {
 	}
 }
 
-// Check is [Check] for every section.
+// Check is [Check] for every section but that of [Head.Header].
 func (h *Head) Check() *fault.Error {
-	for _, section := range &h.sections {
+	for _, section := range h.sections[1:] {
 		if section != nil {
 			if _, err := check(section, 0); err != nil {
 				return err

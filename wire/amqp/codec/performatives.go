@@ -149,12 +149,8 @@ func (t *Transfer) fields(f *fields) {
 	f.optional(&t.ID)
 	f.binary(&t.Tag)
 	f.optional(&t.Format)
-	if f.bool(&t.Settled); f.ended() {
-		return
-	}
-	if f.bool(&t.More); f.ended() {
-		return
-	}
+	f.bool(&t.Settled)
+	f.bool(&t.More)
 	f.ubyte(&t.ReceiveMode, ReceiveFirst)
 	f.state(&t.State)
 	f.bool(&t.Resume)
