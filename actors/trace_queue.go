@@ -92,15 +92,20 @@ func (q *queue) traceDeliveries() {
 		if a.handover == nil || a.tie.wishes.browse {
 			continue
 		}
-		for _, d := range a.handover.items {
-			if from == nil || from.address != d.Message.Address {
-				from = q.store.sources[d.Message.Address]
+		for items := a.handover.items; len(items) > 0; {
+			first, count := &items[0], 1
+			for count < len(items) && items[count].ID == first.ID+uint64(count) && items[count].Message.Address == first.Message.Address {
+				count++
+			}
+			if items = items[count:]; from == nil || from.address != first.Message.Address {
+				from = q.store.sources[first.Message.Address]
 			}
 			if from == nil {
 				continue
 			}
 			if steps := q.stepsFor(from); steps != nil {
-				steps.extend(StepDelivered, d.ID, a.tie.login, 0, "")
+				steps.extend(StepDelivered, first.ID, a.tie.login, 0, "")
+				steps.Runs[len(steps.Runs)-1].Count += uint64(count - 1)
 			}
 		}
 	}

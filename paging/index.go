@@ -50,6 +50,11 @@ func (x *Index[T]) Get(key uint64) *T {
 
 // Seek returns the smallest key that is at least from, or a nil value.
 func (x *Index[T]) Seek(from uint64) (key uint64, value *T) {
+	if x.slots.Len() > 0 {
+		if s := x.slots.At(0); s.key >= from {
+			return s.key, &s.value
+		}
+	}
 	for i := x.search(from); i < x.slots.Len(); i++ {
 		if s := x.slots.At(i); s.present {
 			return s.key, &s.value
@@ -91,6 +96,14 @@ func (x *Index[T]) All() iter.Seq2[uint64, *T] {
 }
 
 func (x *Index[T]) slotOf(key uint64) *slot[T] {
+	if n := x.slots.Len(); n > 0 { // Most keys that are asked for lie at an end.
+		if s := x.slots.At(0); s.key == key {
+			return s
+		}
+		if s := x.slots.At(n - 1); s.key == key && s.present {
+			return s
+		}
+	}
 	if i := x.search(key); i < x.slots.Len() {
 		if s := x.slots.At(i); s.key == key && s.present {
 			return s
