@@ -101,7 +101,7 @@ func (r *rig) connect() *peer {
 
 // unusedFields are the last of a command's, which this protocol leaves zero.
 var unusedFields = map[string]string{
-	"Settle": " false", "Credit": " 0 0 0", "Fetch": " 0", "OpenConsumer": " false false false", "OpenProducer": " false false",
+	"Settle": " false", "Credit": " 0 <nil> 0 0", "Fetch": " 0", "OpenConsumer": " false false false ", "OpenProducer": " false false",
 	"Identify": " false", "Unsubscribe": " false",
 }
 
