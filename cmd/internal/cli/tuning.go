@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupemq/troupe/cmd/internal/softlimit"
 	"github.com/troupemq/troupe/cmd/internal/trim"
+	"github.com/troupemq/troupe/wire/transport/gate"
 )
 
 // spareThreads let the event loops and the journal wake while the actors'
@@ -23,6 +24,9 @@ func tuneRuntime(memoryLimitBytes int64, logger *slog.Logger) {
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		softlimit.Follow(memoryLimitBytes, int64(len(ballast)))
+	}
+	if os.Getenv("GOGC") == "" {
+		trim.PackWhileGrowing(gate.OpenInProcess)
 	}
 	go trim.WhenQuiet(int64(len(ballast)), logger)
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -30,6 +31,11 @@ type Gate struct {
 	warned time.Time
 	closed bool
 }
+
+var allOpen atomic.Int64
+
+// OpenInProcess counts the connections that all gates have admitted and not released.
+func OpenInProcess() int64 { return allOpen.Load() }
 
 // ForClients returns a gate that leaves alone the descriptors which are open
 // now, those of [ForHTTP], some for the journal, and as many as reserved.
@@ -79,6 +85,7 @@ func (g *Gate) admit() error {
 		return err
 	}
 	g.open++
+	allOpen.Add(1)
 	return nil
 }
 
@@ -94,6 +101,7 @@ func (g *Gate) Release() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.open--
+	allOpen.Add(-1)
 }
 
 // GiveUpSpare frees one descriptor, if it can. No connection is admitted until the gate has it back.
