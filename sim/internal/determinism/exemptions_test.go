@@ -34,7 +34,7 @@ var exemptions = []exemption{
 	// The real world, which the simulator replaces.
 	{"supervision/pool.go", "the real scheduler", []Kind{WallTime, Goroutine, Channel, Lock}},
 	{"mgmt/login/crew.go", "checks a real broker's passwords", []Kind{Goroutine, Channel, Randomness}},
-	{"supervision/system.go", "the real clock and randomness", []Kind{WallTime, Randomness}},
+	{"supervision/system.go", "the real clock and randomness, and a yield to the real scheduler", []Kind{WallTime, Sleep, Randomness}},
 	{"journal/aio_linux.go", "the real disk", []Kind{Goroutine, Channel, Lock, IO}},
 	{"journal/dir.go", "the real disk", []Kind{IO}},
 	{"journal/dir_await.go", "the real disk", []Kind{WallTime, Sleep, Channel}},
