@@ -61,7 +61,7 @@ func (g *bridge) holds(b *broker, q actors.Queue) bool {
 	return b == g.from && (q.Address == bareName(g.defined.Queue) || q.Name == refusedQueue(g.defined.Name)) || b == g.to && q.Name == bareName(g.defined.To)
 }
 
-// open defines the bridge, and waits for it to run, since a topic's subscription begins only then.
+// open defines the bridge, and waits for it to run, since a topic's subscription begins only then. Until now its URL is only a scheme.
 func (g *bridge) open() {
 	far, login := g.to, ""
 	if g.defined.Pull {
@@ -70,7 +70,7 @@ func (g *bridge) open() {
 	if far.guarded {
 		login = superuser + ":" + password + "@"
 	}
-	g.defined.URL, g.defined.ID = "troupe://"+login+strings.Join(far.addresses(), ","), fmt.Sprintf("%016x", g.world.Rand.Uint64())
+	g.defined.URL, g.defined.ID = g.defined.URL+login+strings.Join(far.addresses(), ","), fmt.Sprintf("%016x", g.world.Rand.Uint64())
 	// A collector's lost connections must not cost a message. The source keeps its limit, which the pump's must not use up.
 	g.set(g.from, actors.Setting{Match: bareName(g.defined.Queue), DeadLetterAddress: refusedQueue(g.defined.Name)}, actors.Setting{Match: refusedQueue(g.defined.Name), MaxDeliveries: -1})
 	g.set(g.to, actors.Setting{Match: bareName(g.defined.To), MaxDeliveries: -1})

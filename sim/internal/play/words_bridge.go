@@ -13,7 +13,10 @@ import (
 var bridgeStates = []string{"connecting", "running", "blocked", "retrying", "paused", "down"}
 
 func compileBridge(a *arguments) action {
-	defined := actors.Bridge{Pull: a.flag("pull"), Compress: a.flag("compress")}
+	defined := actors.Bridge{URL: "troupe://", Pull: a.flag("pull"), Compress: a.flag("compress")}
+	if a.flag("amqp") {
+		defined.URL = "amqp://"
+	}
 	defined.Name, defined.Queue, defined.To = a.required("a name"), a.required("a source"), a.required("a queue")
 	end := func(key string) int {
 		return slices.Index(a.brokers, a.oneOf("broker", a.text(key, a.brokers[0]), a.brokers))
