@@ -11,6 +11,7 @@ var usualSamples = [][]byte{
 	AppendComposite(nil, &Transfer{Handle: 300, ID: Some(7), Tag: []byte("tag"), Format: Some(0), Settled: true, More: true, Resume: true, Aborted: true}),
 	[]byte("\x00\x53\x14\xd0\x00\x00\x00\x12\x00\x00\x00\x0b\x43\x52\x01\xa0\x01t\x43\x42\x42\x40\x40\x42\x42\x41"),
 	[]byte("\x00\x53\x14\xd0\x00\x00\x00\x0f\x00\x00\x00\x05\x43\x52\x01\xb0\x00\x00\x00\x01t\x43\x42payload"),
+	AppendComposite(nil, &Transfer{Tag: []byte("last")}),
 	AppendComposite(nil, &Header{true, 9, 1000, true, 2}),
 	AppendComposite(nil, &Header{Durable: true, Priority: DefaultPriority}),
 	[]byte("\x00\x53\x70\xc0\x07\x02\x41\x70\x00\x00\x00\x09"),
