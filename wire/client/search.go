@@ -34,6 +34,8 @@ func (s *search) run(ctx context.Context) (*Conn, error) {
 			return c, nil
 		}
 		switch {
+		case ctx.Err() != nil && !errors.Is(errors.Join(s.failures...), ctx.Err()): // It ended just as a host answered.
+			s.failures = append(s.failures, ctx.Err())
 		case ctx.Err() != nil, s.met(fault.ClientIDInUse, fault.Unauthenticated, fault.Forbidden, fault.NotFound, fault.LimitExceeded):
 		case s.met(fault.NotActive) && hosts.Several() && clock.Elapsed() < giveUp:
 			if err := sleep(ctx, clock, takeoverPoll); err != nil {
