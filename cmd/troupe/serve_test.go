@@ -49,7 +49,7 @@ func TestWrongUsage(t *testing.T) {
 		"send q a --property k":                 "K=V",
 		"send q a --url amqp://127.0.0.1:0":     "--url",
 		"receive q --count -1":                  "above 0",
-		"receive q --timeout 5":                 "missing unit",
+		"receive q --timeout 5":                 "must be a duration",
 		"queue":                                 "list, show, why, create",
 		"queue purge":                           "NAME is missing",
 		"queue delete a b":                      "one too many",

@@ -64,7 +64,7 @@ var Words = []Word{
 	{"permit", "permit USER PATTERN [create] [read] [write] [nowait] [at=BROKER]", []string{"defined", "failed"}, compilePermit},
 	{"profile", "profile USER [producer-window=SIZE] [consumer-window=SIZE] [producer-rate=N] [consumer-rate=N] [nowait] [at=BROKER]", []string{"defined", "failed"}, compileProfile},
 
-	{"bridge", "bridge NAME SOURCE QUEUE [from=BROKER] [to=BROKER] [pull] [colour=red|blue] [compress]", nil, compileBridge},
+	{"bridge", "bridge NAME SOURCE QUEUE [from=BROKER] [to=BROKER] [pull] [colour=red|blue] [compress] [amqp]", nil, compileBridge},
 	{"collect", "collect BRIDGE [prefetch=N] [work=TIME]", nil, compileCollect},
 	{"crossed", "crossed BRIDGE [of=arrived|refused]", []string{anyNumber}, compileCrossed},
 	{"bridge-state", "bridge-state BRIDGE", bridgeStates, compileBridgeState},
