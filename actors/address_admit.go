@@ -145,6 +145,20 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 		return true
 	}
 
+	b := a.addToBatch(p, r, m, tx)
+	if isRouted { // A copy that only shadows have must not make a later message a repeat.
+		a.dealt++
+		a.remember(p, b, m)
+	}
+	if tx != 0 {
+		a.noteWork(p, b, m)
+	}
+	a.pass(p, b)
+	return true
+}
+
+// addToBatch puts m in the batch that is filling, or in a new one if it cannot share that.
+func (a *address) addToBatch(p *producer, r *route, m *Message, tx txNumber) *batch {
 	if m.Rules != nil && m.Rules.LastValueKey != "" {
 		m.Rules.order = a.ids.take(1)
 	}
@@ -156,15 +170,7 @@ func (a *address) admitOne(ctx *supervision.Context, p *producer, timeMillis int
 	b.messages, b.costBytes = append(b.messages, m), b.costBytes+m.CostBytes()
 	a.traceAdmitted(p, b, m)
 	p.upload = nil
-	if isRouted { // A copy that only shadows have must not make a later message a repeat.
-		a.dealt++
-		a.remember(p, b, m)
-	}
-	if tx != 0 {
-		a.noteWork(p, b, m)
-	}
-	a.pass(p, b)
-	return true
+	return b
 }
 
 func (a *address) refuseOversized(p *producer) bool {

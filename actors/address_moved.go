@@ -81,18 +81,10 @@ func (a *address) reserveMoved(ctx *supervision.Context, q *queueInfo, m *Messag
 // batchMoved admits p's first waiting message, which keeps its times. The route must be one for its Address.
 func (a *address) batchMoved(p *producer, r *route, m *Message, tx txNumber) {
 	if m.Duplicate = (DuplicateKey{}); m.Rules != nil {
-		if m.Rules.countFrom(m.TimeMillis); m.Rules.LastValueKey != "" {
-			m.Rules.order = a.ids.take(1)
-		}
+		m.Rules.countFrom(m.TimeMillis)
 	}
-	b, kept := a.filling, a.keepingFor(r, m)
-	if b == nil || b.route != r || b.durable != m.Durable || b.kept != kept || b.tx != tx || b.costBytes >= appendBytes || m.parts != "" || b.messages[0].parts != "" {
-		b = a.startBatch(r, m.Durable, kept, p.waiting.Len())
-		b.tx = tx
-	}
-	b.messages, b.costBytes = append(b.messages, m), b.costBytes+m.CostBytes()
-	a.traceAdmitted(p, b, m)
-	if p.upload = nil; tx != 0 {
+	b := a.addToBatch(p, r, m, tx)
+	if tx != 0 {
 		a.noteWork(p, b, m)
 	}
 	a.pass(p, b)
