@@ -10,6 +10,7 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/internal/brokertest/fleet"
 	"github.com/troupemq/troupe/wire/server"
 )
 
@@ -19,11 +20,11 @@ func TestANewTopicsMessagesWaitThoughThePeerIsSilent(t *testing.T) {
 		r.impostors = map[string]supervision.Acceptor{"far:5672": func(supervision.Stream) supervision.Handler { return &script{} }}
 		for _, queue := range []string{before, "topic://between", "topic://new"} {
 			r.define(func(b *actors.Bridge) { b.Queue = queue })
-			r.pass(time.Second)
+			r.Pass(time.Second)
 		}
-		r.source.send("topic://new", durable("1")...)
+		r.source.Send("topic://new", fleet.Durable("1")...)
 		r.impostors = nil
-		r.sink.consume("in").expect("1")
+		r.sink.Consume("in").Expect("1")
 	}
 }
 
@@ -31,17 +32,17 @@ func TestANewTopicsMessagesWaitThoughThePeerIsSilent(t *testing.T) {
 func TestANewURLIsNotRedirectedByTheOldOne(t *testing.T) {
 	for steps, redirected := 0, false; !redirected; steps++ {
 		r := newSites(t, 1, false, troupe.Config{}, troupe.Config{})
-		passive := server.NewPassive(server.PassiveConfig{Clock: r.clock, Logger: slog.New(slog.DiscardHandler), Members: func() []server.Member {
+		passive := server.NewPassive(server.PassiveConfig{Clock: r.Clock, Logger: slog.New(slog.DiscardHandler), Members: func() []server.Member {
 			return []server.Member{{Address: "far:5672", Active: true}}
 		}})
 		r.impostors = map[string]supervision.Acceptor{"standby:5672": passive.Accept}
 		r.define(func(b *actors.Bridge) { b.URL = "troupe://standby" })
 		for range steps {
-			r.step()
+			r.Step()
 		}
 		redirected = r.status().Peer == "far:5672"
 		r.define(func(b *actors.Bridge) { b.URL = "troupe://nowhere" })
-		if r.pass(time.Second); r.status().State != bridgeinfo.Retrying {
+		if r.Pass(time.Second); r.status().State != bridgeinfo.Retrying {
 			t.Fatalf("changed after %d steps: %+v", steps, r.status())
 		}
 	}
@@ -49,20 +50,20 @@ func TestANewURLIsNotRedirectedByTheOldOne(t *testing.T) {
 
 func TestWhatWasDecidedArrivesThoughItsSubscriptionGoesFirst(t *testing.T) {
 	r := leaveInDoubt(t, false, true, func(r *twoSites) {
-		r.source.consume("out").expect("1")
+		r.source.Consume("out").Expect("1")
 		r.define(func(b *actors.Bridge) { b.Queue = "topic://news" })
-		r.pass(time.Second)
-		r.source.send("topic://news", durable("1")...)
+		r.Pass(time.Second)
+		r.source.Send("topic://news", fleet.Durable("1")...)
 	})
 	r.bridges[0].Paused = true
 	r.near.crash()
 	r.awaitState(bridgeinfo.Paused, "")
 	r.near.running.Set(nil)
-	r.sink.consume("in").expect("1")
+	r.sink.Consume("in").Expect("1")
 	r.expectNothingLeft()
-	u := r.source.newUser(actors.FindSubscription{Request: 1, Name: "bridge-" + r.bridges[0].ID})
-	if r.until("it is answered", func() bool { return len(u.answers) > 0 }); u.answers[0].Err == nil {
-		t.Errorf("%+v is left", u.answers[0].Subscription)
+	found := r.source.NewUser().Request(actors.FindSubscription{Request: 1, Name: "bridge-" + r.bridges[0].ID})
+	if found.Err == nil {
+		t.Errorf("%+v is left", found.Subscription)
 	}
 }
 
@@ -71,14 +72,14 @@ func TestManyBridgesThatPullShareOnePartOfTheMemory(t *testing.T) {
 	r := newSites(t, 1, true, troupe.Config{}, troupe.Config{MemoryLimit: limitBytes})
 	var peers []*script
 	r.impostors = map[string]supervision.Acceptor{"far:5672": func(stream supervision.Stream) supervision.Handler {
-		peers = append(peers, &script{broker: r.far.broker.Server.Accept(stream)})
+		peers = append(peers, &script{broker: r.far.Broker.Server.Accept(stream)})
 		return peers[len(peers)-1]
 	}}
 	for i := range count {
 		r.bridges = append(r.bridges, actors.Bridge{Name: fmt.Sprint(i), ID: fmt.Sprint(i), Queue: "out", To: "in", URL: "troupe://far", Pull: true})
 	}
 	r.near.running.Set(r.bridges)
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	var askedBytes int64
 	for _, peer := range peers {
 		askedBytes += peer.credit.LimitBytes

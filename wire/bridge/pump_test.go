@@ -14,13 +14,15 @@ import (
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/bridgeinfo"
+	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/clientcore"
+	"github.com/troupemq/troupe/wire/internal/brokertest/fleet"
 	"github.com/troupemq/troupe/wire/native"
 )
 
 func (r *twoSites) awaitState(state bridgeinfo.State, cause string) {
 	r.Helper()
-	r.until(fmt.Sprintf("the bridge is %s, for %q", state, cause), func() bool {
+	r.Until(fmt.Sprintf("the bridge is %s, for %q", state, cause), func() bool {
 		return r.status().State == state && strings.Contains(r.status().LastError, cause)
 	})
 }
@@ -36,30 +38,30 @@ func TestEachMessageCrossesOnceAndInOrderWhateverBreaks(t *testing.T) {
 				r.define()
 				var want []string
 				for range 12 {
-					bodies := numbered(len(want), 1+r.random.IntN(60), r.random.IntN(600))
-					if r.random.IntN(4) == 0 {
-						bodies[r.random.IntN(len(bodies))] += strings.Repeat("long", 10_000)
+					bodies := fleet.Numbered(len(want), 1+r.Random.IntN(60), r.Random.IntN(600))
+					if r.Random.IntN(4) == 0 {
+						bodies[r.Random.IntN(len(bodies))] += strings.Repeat("long", 10_000)
 					}
 					want = append(want, bodies...)
-					r.source.send("out", durable(bodies...)...)
+					r.source.Send("out", fleet.Durable(bodies...)...)
 					// The second break may hit the recovery from the first.
-					for range 1 + r.random.IntN(2) {
-						r.pass(time.Duration(r.random.Int64N(int64(120 * time.Millisecond))))
-						[]func(){r.cut, r.cut, r.source.crash, r.sink.crash}[r.random.IntN(4)]()
+					for range 1 + r.Random.IntN(2) {
+						r.Pass(time.Duration(r.Random.Int64N(int64(120 * time.Millisecond))))
+						[]func(){r.Cut, r.Cut, r.source.crash, r.sink.crash}[r.Random.IntN(4)]()
 						connections := r.status().Connections
-						if r.random.IntN(2) == 0 {
-							r.until("it has a connection", func() bool {
-								return slices.ContainsFunc(r.cables, func(c *cableEnd) bool { return !c.lost && !c.closed && !c.other.closed })
+						if r.Random.IntN(2) == 0 {
+							r.Until("it has a connection", func() bool {
+								return slices.ContainsFunc(r.Cables, func(c *fleet.CableEnd) bool { return !c.Lost && !c.Closed && !c.Other.Closed })
 							})
 						} else {
-							limit := r.clock.Elapsed() + 10*time.Second
-							r.until("it runs again", func() bool { return r.status().Connections > connections || r.clock.Elapsed() > limit })
+							limit := r.Clock.Elapsed() + 10*time.Second
+							r.Until("it runs again", func() bool { return r.status().Connections > connections || r.Clock.Elapsed() > limit })
 						}
 					}
 				}
-				r.sink.consume("in").expect(want...)
+				r.sink.Consume("in").Expect(want...)
 				r.expectNothingLeft()
-				r.source.consume(actors.DeadLetterQueue).expect()
+				r.source.Consume(actors.DeadLetterQueue).Expect()
 			})
 		}
 	})
@@ -69,13 +71,13 @@ func TestLatencyDoesNotCapTheRate(t *testing.T) {
 	bothWays(t, func(t *testing.T, pull bool) {
 		const count = 15_000
 		r := newSites(t, 1, pull, troupe.Config{}, troupe.Config{})
-		r.latency = 25 * time.Millisecond
-		r.source.send("out", durable(numbered(0, count, 100)...)...)
+		r.Latency = 25 * time.Millisecond
+		r.source.Send("out", fleet.Durable(fleet.Numbered(0, count, 100)...)...)
 		r.define()
-		r.until("some have crossed", func() bool { return r.status().Moved > 0 })
-		from, moved := r.clock.Elapsed(), r.status().Moved
-		r.until("all have crossed", func() bool { return r.status().Moved == count })
-		if rate := float64(count-moved) / (r.clock.Elapsed() - from).Seconds(); rate < 20_000 {
+		r.Until("some have crossed", func() bool { return r.status().Moved > 0 })
+		from, moved := r.Clock.Elapsed(), r.status().Moved
+		r.Until("all have crossed", func() bool { return r.status().Moved == count })
+		if rate := float64(count-moved) / (r.Clock.Elapsed() - from).Seconds(); rate < 20_000 {
 			t.Errorf("%.0f messages in a simulated second", rate)
 		}
 	})
@@ -94,31 +96,31 @@ func TestMessagesKeepWhatTheyHave(t *testing.T) {
 		labelled.Urgency = 3
 		long := bytes.Repeat([]byte("long"), 10_000)
 		dataSection := []byte{0, 0x53, 0x75, 0xb0, 0, 0, byte(len(long) >> 8), byte(len(long))}
-		r.source.send("out", labelled,
+		r.source.Send("out", labelled,
 			&actors.Message{Format: actors.FormatSTOMP, Durable: true, Head: []byte("colour:red\n_AMQ_DUPL_ID:other\n"), Body: []byte("stomp")},
 			&actors.Message{Format: actors.FormatAMQP, Durable: true, Head: dataSection, Body: long},
 			&actors.Message{Format: actors.FormatNative, Durable: true})
 		expires := labelled.ExpiresMillis()
-		r.pass(time.Minute)
+		r.Pass(time.Minute)
 		r.define()
-		r.until("all have crossed", func() bool { return r.status().Moved == 4 })
+		r.Until("all have crossed", func() bool { return r.status().Moved == 4 })
 		for _, key := range []string{"key", "other"} {
-			r.sink.send("in", &actors.Message{Format: actors.FormatNative, Duplicate: actors.KeyOf([]byte(key))})
+			r.sink.Send("in", &actors.Message{Format: actors.FormatNative, Duplicate: actors.KeyOf([]byte(key))})
 		}
-		u := r.sink.consume("in")
-		u.expect("native", "stomp", string(long), "")
+		u := r.sink.Consume("in")
+		u.Expect("native", "stomp", string(long), "")
 		var formats []actors.Format
-		for _, d := range u.received {
+		for _, d := range u.Received {
 			formats = append(formats, d.Message.Format)
 		}
 		if !reflect.DeepEqual(formats, []actors.Format{actors.FormatNative, actors.FormatSTOMP, actors.FormatAMQP, actors.FormatNative}) {
 			t.Errorf("the formats are %v", formats)
 		}
-		m := u.received[0].Message
+		m := u.Received[0].Message
 		if !bytes.Equal(m.Head, labelled.Head) || m.Durable || m.Urgency != 3 || m.ExpiresMillis() != expires || m.Rules.Group != "g" || m.Rules.LastValueKey != "v" {
 			t.Errorf("got %+v with %+v, want it to expire at %d", m, m.Rules, expires)
 		}
-		if m := u.received[2].Message; !bytes.Equal(m.Head, dataSection) || !m.Durable {
+		if m := u.Received[2].Message; !bytes.Equal(m.Head, dataSection) || !m.Durable {
 			t.Errorf("got %+v", m)
 		}
 	})
@@ -127,10 +129,10 @@ func TestMessagesKeepWhatTheyHave(t *testing.T) {
 func TestALongBodyReachesABrokerThatTakesNoPieces(t *testing.T) {
 	bothWays(t, func(t *testing.T, pull bool) {
 		r := newSites(t, 1, pull, troupe.Config{MemoryLimit: 256 << 10}, troupe.Config{MemoryLimit: 1 << 20, Journal: "memory"})
-		want := numbered(0, 3, 100_000)
-		r.source.send("out", durable(want...)...)
+		want := fleet.Numbered(0, 3, 100_000)
+		r.source.Send("out", fleet.Durable(want...)...)
 		r.define()
-		r.sink.consume("in").expect(want...)
+		r.sink.Consume("in").Expect(want...)
 	})
 }
 
@@ -139,13 +141,13 @@ func TestWhatIsRefusedIsDeadLetteredAndTheRestGoOn(t *testing.T) {
 		sink := troupe.Config{MemoryLimit: 256 << 10, MaxMessageSize: 30_000, Settings: []troupe.Setting{{Match: "in", MaxSize: 5000}}}
 		r := newSites(t, 1, pull, troupe.Config{MemoryLimit: 256 << 10}, sink)
 		overQueue, longOverQueue, overBroker := strings.Repeat("q", 6000), strings.Repeat("l", 20_000), strings.Repeat("b", 100_000)
-		messages := durable("1", overQueue, "2", longOverQueue, overBroker, "3")
+		messages := fleet.Durable("1", overQueue, "2", longOverQueue, overBroker, "3")
 		messages = append(messages, &actors.Message{Format: actors.FormatSTOMP, Durable: true, Head: []byte("no colon"), Body: []byte("malformed")})
-		r.source.send("out", append(messages, durable("4")...)...)
+		r.source.Send("out", append(messages, fleet.Durable("4")...)...)
 		r.define()
-		r.sink.consume("in").expect("1", "2", "3", "4")
-		dead := r.source.consume(actors.DeadLetterQueue)
-		r.until("four are dead letters", func() bool { return dead.whole == 4 })
+		r.sink.Consume("in").Expect("1", "2", "3", "4")
+		dead := r.source.Consume(actors.DeadLetterQueue)
+		r.Until("four are dead letters", func() bool { return dead.Whole == 4 })
 		if s := r.status(); s.Moved != 4 || s.Refused != 4 || s.Failures != 0 || s.LastError == "" {
 			t.Errorf("%+v", s)
 		}
@@ -156,13 +158,13 @@ func TestWhatIsRefusedIsDeadLetteredAndTheRestGoOn(t *testing.T) {
 func TestWhatIsRefusedAndHasNowhereToGoStaysBehind(t *testing.T) {
 	bothWays(t, func(t *testing.T, pull bool) {
 		r := newSites(t, 1, pull, troupe.Config{}, troupe.Config{Settings: []troupe.Setting{{Match: "in", MaxSize: 5}}})
-		r.source.send(actors.DeadLetterQueue, durable("too large", "1")...)
+		r.source.Send(actors.DeadLetterQueue, fleet.Durable("too large", "1")...)
 		r.define(func(b *actors.Bridge) { b.Queue = actors.DeadLetterQueue })
-		r.sink.consume("in").expect("1")
+		r.sink.Consume("in").Expect("1")
 		if s := r.status(); s.Refused != 1 {
 			t.Errorf("%+v", s)
 		}
-		r.source.consume(actors.DeadLetterQueue).expect("too large")
+		r.source.Consume(actors.DeadLetterQueue).Expect("too large")
 	})
 }
 
@@ -178,12 +180,12 @@ func TestABatchNeverDeadlocksAgainstAHardLimit(t *testing.T) {
 				limit.Match = "in"
 				source := troupe.Config{Settings: []troupe.Setting{{Match: "out", MaxDeliveries: 1, AckTimeout: time.Second, WhenAckOverdue: "disconnect"}}}
 				r := newSites(t, 1, pull, source, troupe.Config{Settings: []troupe.Setting{limit}})
-				want := numbered(0, 80, 100)
-				r.source.send("out", durable(want...)...)
+				want := fleet.Numbered(0, 80, 100)
+				r.source.Send("out", fleet.Durable(want...)...)
 				r.define()
 				r.awaitState(bridgeinfo.Blocked, "full")
-				r.pass(10 * time.Second)
-				r.sink.consume("in").expect(want...)
+				r.Pass(10 * time.Second)
+				r.sink.Consume("in").Expect(want...)
 				if s := r.status(); s.State != bridgeinfo.Running || s.Failures != 0 || s.Refused != 0 {
 					t.Errorf("%+v", s)
 				}
@@ -195,13 +197,13 @@ func TestABatchNeverDeadlocksAgainstAHardLimit(t *testing.T) {
 func TestABatchNeverDeadlocksAgainstAFullDisk(t *testing.T) {
 	bothWays(t, func(t *testing.T, pull bool) {
 		r := newSites(t, 1, pull, troupe.Config{}, troupe.Config{MinFreeDisk: -1})
-		r.pass(time.Second)
-		r.sink.drive.SetCapacity(r.sink.drive.UsedBytes() + 4<<20)
-		want := numbered(0, 1500, 6000)
-		r.source.send("out", durable(want...)...)
+		r.Pass(time.Second)
+		r.sink.Drive.SetCapacity(r.sink.Drive.UsedBytes() + 4<<20)
+		want := fleet.Numbered(0, 1500, 6000)
+		r.source.Send("out", fleet.Durable(want...)...)
 		r.define()
 		r.awaitState(bridgeinfo.Blocked, "disk")
-		r.sink.consume("in").expect(want...)
+		r.sink.Consume("in").Expect(want...)
 	})
 }
 
@@ -210,11 +212,11 @@ func TestATopicsMessagesWaitInASubscriptionThatGoesWithTheBridge(t *testing.T) {
 		r := newSites(t, 1, pull, troupe.Config{}, troupe.Config{})
 		define := func(url, filter string) {
 			r.define(func(b *actors.Bridge) { b.Queue, b.URL, b.Filter = "topic://prices", url, filter })
-			r.pass(time.Second)
+			r.Pass(time.Second)
 		}
 		publish := func(colours ...string) {
 			for _, colour := range colours {
-				r.source.send("topic://prices", &actors.Message{Format: actors.FormatSTOMP, Durable: true, Head: []byte("colour:" + colour + "\n"), Body: []byte(colour)})
+				r.source.Send("topic://prices", &actors.Message{Format: actors.FormatSTOMP, Durable: true, Head: []byte("colour:" + colour + "\n"), Body: []byte(colour)})
 			}
 		}
 		if pull {
@@ -225,13 +227,13 @@ func TestATopicsMessagesWaitInASubscriptionThatGoesWithTheBridge(t *testing.T) {
 		r.awaitState(bridgeinfo.Retrying, "no route")
 		define("troupe://nowhere,far", "colour = 'green'")
 		publish("red", "green")
-		r.sink.consume("in").expect("red", "green")
+		r.sink.Consume("in").Expect("red", "green")
 
 		r.near.running.Set(nil)
-		r.pass(time.Second)
-		u := r.source.newUser(actors.FindSubscription{Request: 1, Name: "bridge-" + r.bridges[0].ID})
-		if r.until("it is answered", func() bool { return len(u.answers) > 0 }); u.answers[0].Err == nil || len(r.cables) > 0 {
-			t.Errorf("%+v and %d ends of connections are left", u.answers[0].Subscription, len(r.cables))
+		r.Pass(time.Second)
+		found := r.source.NewUser().Request(actors.FindSubscription{Request: 1, Name: "bridge-" + r.bridges[0].ID})
+		if found.Err == nil || len(r.Cables) > 0 {
+			t.Errorf("%+v and %d ends of connections are left", found.Subscription, len(r.Cables))
 		}
 	})
 }
@@ -239,30 +241,30 @@ func TestATopicsMessagesWaitInASubscriptionThatGoesWithTheBridge(t *testing.T) {
 func TestAFilterLeavesTheOthersInTheQueue(t *testing.T) {
 	bothWays(t, func(t *testing.T, pull bool) {
 		r := newSites(t, 1, pull, troupe.Config{}, troupe.Config{})
-		r.source.send("out", append(durable("plain"), &actors.Message{Format: actors.FormatSTOMP, Head: []byte("colour:red\n"), Body: []byte("red")})...)
+		r.source.Send("out", append(fleet.Durable("plain"), &actors.Message{Format: actors.FormatSTOMP, Head: []byte("colour:red\n"), Body: []byte("red")})...)
 		r.define(func(b *actors.Bridge) { b.Filter = "colour = 'red'" })
-		r.sink.consume("in").expect("red")
-		r.source.consume("out").expect("plain")
+		r.sink.Consume("in").Expect("red")
+		r.source.Consume("out").Expect("plain")
 	})
 }
 
 func TestPausingFinishesWhatIsUnderWay(t *testing.T) {
 	bothWays(t, func(t *testing.T, pull bool) {
 		r := newSites(t, 1, pull, troupe.Config{MemoryLimit: 256 << 10}, troupe.Config{MemoryLimit: 256 << 10})
-		want := numbered(0, 1000, 100)
-		r.source.send("out", durable(want...)...)
+		want := fleet.Numbered(0, 1000, 100)
+		r.source.Send("out", fleet.Durable(want...)...)
 		r.define()
-		r.until("a batch is prepared", func() bool { return len(r.sink.branches()) > 0 || r.passes(time.Millisecond) })
+		r.Until("a batch is prepared", func() bool { return len(r.sink.Branches()) > 0 || r.passes(time.Millisecond) })
 		r.define(func(b *actors.Bridge) { b.Paused = true })
 		r.awaitState(bridgeinfo.Paused, "")
 		moved := int(r.status().Moved)
-		if left := len(r.source.branches()) + len(r.sink.branches()); left > 0 || moved == 0 || moved == len(want) {
+		if left := len(r.source.Branches()) + len(r.sink.Branches()); left > 0 || moved == 0 || moved == len(want) {
 			t.Fatalf("%d branches are left, and %d messages have crossed", left, moved)
 		}
-		r.sink.consume("in").expect(want[:moved]...)
-		rest := r.source.consume("out")
-		rest.expect(want[moved:]...)
-		if i := slices.IndexFunc(rest.received, func(d actors.Delivery) bool { return d.Failures > 0 }); i >= 0 {
+		r.sink.Consume("in").Expect(want[:moved]...)
+		rest := r.source.Consume("out")
+		rest.Expect(want[moved:]...)
+		if i := slices.IndexFunc(rest.Received, func(d actors.Delivery) bool { return d.Failures > 0 }); i >= 0 {
 			t.Errorf("message %d is marked as redelivered", moved+i)
 		}
 	})
@@ -271,44 +273,44 @@ func TestPausingFinishesWhatIsUnderWay(t *testing.T) {
 func TestARefusedDestinationIsAStatusAndMessagesWait(t *testing.T) {
 	bothWays(t, func(t *testing.T, pull bool) {
 		r := newSites(t, 1, pull, troupe.Config{}, troupe.Config{Settings: []troupe.Setting{{Match: "closed", AutoCreate: new(false)}}})
-		r.source.send("out", durable("1")...)
+		r.source.Send("out", fleet.Durable("1")...)
 		r.define(func(b *actors.Bridge) { b.To = "closed" })
 		r.awaitState(bridgeinfo.Retrying, "not found")
-		if r.pass(time.Minute); r.status().Failures > 40 {
+		if r.Pass(time.Minute); r.status().Failures > 40 {
 			t.Errorf("it does not back off: %+v", r.status())
 		}
 		r.define()
-		r.sink.consume("in").expect("1")
+		r.sink.Consume("in").Expect("1")
 	})
 }
 
 func TestABridgeFromAQueueToItselfDoesNotSpin(t *testing.T) {
 	r := newSites(t, 1, false, troupe.Config{}, troupe.Config{})
-	r.near.send("out", durable("1")...)
+	r.near.Send("out", fleet.Durable("1")...)
 	r.define(func(b *actors.Bridge) { b.URL, b.To = "troupe://near", "queue://out" })
 	r.awaitState(bridgeinfo.Retrying, "leads back to this broker")
 	r.define(func(b *actors.Bridge) { b.URL = "troupe://near" })
-	r.near.consume("in").expect("1")
+	r.near.Consume("in").Expect("1")
 
 	// A copy of its data has its identity, but is another broker.
 	r.define(func(b *actors.Bridge) { b.Paused = true })
 	r.awaitState(bridgeinfo.Paused, "")
-	r.far.drive = r.near.drive.Clone(r.random)
+	r.far.Drive = r.near.Drive.Clone(r.Random)
 	r.far.crash()
-	r.near.send("out", durable("2")...)
+	r.near.Send("out", fleet.Durable("2")...)
 	r.define(func(b *actors.Bridge) { b.To = "out" })
-	r.far.consume("out").expect("2")
+	r.far.Consume("out").Expect("2")
 }
 
 func TestABatchNeverDeadlocksAgainstWhereARuleTakesIt(t *testing.T) {
 	r := newSites(t, 1, false, troupe.Config{}, troupe.Config{Settings: []troupe.Setting{{Match: "audit", MaxMessages: 10}}})
-	audit := r.sink.consume("audit")
-	r.until("the queue exists", func() bool { return audit.opened })
-	defined := r.sink.broker.Actors.Definitions().Clone()
+	audit := r.sink.Consume("audit")
+	r.Until("the queue exists", func() bool { return len(audit.Opened) > 0 })
+	defined := r.sink.Broker.Actors.Definitions().Clone()
 	defined.Rules = []actors.Rule{{Name: "audit", From: "in", To: "audit"}}
-	r.sink.broker.Actors.Declare(actors.Declaration{Definitions: actors.NewDefinitions(defined)}, &user{site: r.sink})
-	want := numbered(0, 80, 100)
-	r.source.send("out", durable(want...)...)
+	r.sink.Broker.Actors.Declare(actors.Declaration{Definitions: actors.NewDefinitions(defined)}, supervision.RecipientFunc(func(any) {}))
+	want := fleet.Numbered(0, 80, 100)
+	r.source.Send("out", fleet.Durable(want...)...)
 	r.define()
-	audit.expect(want...)
+	audit.Expect(want...)
 }

@@ -13,32 +13,26 @@ import (
 	"github.com/troupemq/troupe/actors"
 	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/journal/faultdisk"
+	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/internal/brokertest/fleet"
 )
-
-// peek lists the branches without letting time pass.
-func (s *site) peek() []actors.Branch {
-	u := &user{site: s}
-	s.broker.Actors.Transact(actors.XARecover, actors.Xid{}, u)
-	s.scheduler.Drain()
-	return u.answers[0].Branches
-}
 
 // leaveInDoubt stops the bridge when the message "1" is prepared at the sink, and if decided at the source too.
 func leaveInDoubt(t *testing.T, pull, decided bool, changes ...func(*twoSites)) *twoSites {
 	r := newSites(t, 1, pull, troupe.Config{}, troupe.Config{})
-	r.source.send("out", durable("1")...)
+	r.source.Send("out", fleet.Durable("1")...)
 	for _, change := range changes {
 		change(r)
 	}
 	if r.bridges == nil {
 		r.define()
 	}
-	r.until("it is prepared", func() bool { return len(r.sink.peek()) > 0 && (!decided || len(r.source.peek()) > 0) })
+	r.Until("it is prepared", func() bool { return len(r.sink.Branches()) > 0 && (!decided || len(r.source.Branches()) > 0) })
 	r.near.running.Stop()
-	r.cut()
-	r.pass(10 * time.Second)
-	if len(r.sink.peek()) != 1 || (len(r.source.peek()) == 1) != decided {
-		t.Fatalf("the sink has %v, and the source %v", r.sink.peek(), r.source.peek())
+	r.Cut()
+	r.Pass(10 * time.Second)
+	if len(r.sink.Branches()) != 1 || (len(r.source.Branches()) == 1) != decided {
+		t.Fatalf("the sink has %v, and the source %v", r.sink.Branches(), r.source.Branches())
 	}
 	return r
 }
@@ -64,12 +58,12 @@ func TestWhatIsInDoubtFollowsTheSourceOrAnOperator(t *testing.T) {
 				r := leaveInDoubt(t, pull, test.decided)
 				for s, op := range []actors.XAOp{test.atSource, test.atSink} {
 					if at := []*site{r.source, r.sink}[s]; op != none {
-						at.transact(op, at.peek()[0].Xid)
+						at.Transact(op, at.Branches()[0].Xid)
 					}
 				}
 				r.near.crash()
-				r.source.send("out", durable("2")...)
-				r.sink.consume("in").expect(append(test.want, "2")...)
+				r.source.Send("out", fleet.Durable("2")...)
+				r.sink.Consume("in").Expect(append(test.want, "2")...)
 				r.expectNothingLeft()
 				if told := strings.Contains(r.status().LastError, "an operator has"); told != (test.atSource != none || test.atSink != none) {
 					t.Errorf("%+v", r.status())
@@ -82,20 +76,20 @@ func TestWhatIsInDoubtFollowsTheSourceOrAnOperator(t *testing.T) {
 func TestWhatIsInDoubtWaitsForTheSameData(t *testing.T) {
 	bothWays(t, func(t *testing.T, pull bool) {
 		r := leaveInDoubt(t, pull, true)
-		original := r.far.drive
+		original := r.far.Drive
 		original.PowerLoss()
-		r.far.drive = faultdisk.New(rand.New(rand.NewPCG(1, 1)))
+		r.far.Drive = faultdisk.New(rand.New(rand.NewPCG(1, 1)))
 		r.far.crash()
 		r.near.crash()
-		r.source.send("out", durable("2")...)
-		r.sink.consume("in").expect("2")
-		if s := r.status(); s.InDoubt != 1 || s.State != bridgeinfo.Running || len(r.near.peek()) != 1 {
-			t.Fatalf("%+v with %v", s, r.near.peek())
+		r.source.Send("out", fleet.Durable("2")...)
+		r.sink.Consume("in").Expect("2")
+		if s := r.status(); s.InDoubt != 1 || s.State != bridgeinfo.Running || len(r.near.Branches()) != 1 {
+			t.Fatalf("%+v with %v", s, r.near.Branches())
 		}
 
-		r.far.drive = original
+		r.far.Drive = original
 		r.far.crash()
-		r.sink.consume("in").expect("1")
+		r.sink.Consume("in").Expect("1")
 		if r.expectNothingLeft(); r.status().InDoubt != 0 {
 			t.Errorf("%+v", r.status())
 		}
@@ -109,7 +103,7 @@ func TestDeletingABridgeSettlesWhatItLeft(t *testing.T) {
 		r.near.crash()
 		r.awaitState(bridgeinfo.Paused, "")
 		r.near.running.Set(nil)
-		r.sink.consume("in").expect("1")
+		r.sink.Consume("in").Expect("1")
 		r.expectNothingLeft()
 	})
 }
@@ -120,8 +114,8 @@ func (s *site) admit(names ...string) {
 	for _, name := range names {
 		defined.Users = append(defined.Users, actors.User{Name: name, PasswordHash: hashOfSecret(), Roles: []string{"shops"}})
 	}
-	s.broker.Actors.Declare(actors.Declaration{Definitions: actors.NewDefinitions(defined)}, &user{site: s})
-	s.pass(100 * time.Millisecond)
+	s.Broker.Actors.Declare(actors.Declaration{Definitions: actors.NewDefinitions(defined)}, supervision.RecipientFunc(func(any) {}))
+	s.Pass(100 * time.Millisecond)
 }
 
 func TestARefusedLoginIsAStatusAndAnotherUserSettlesNothing(t *testing.T) {
@@ -132,7 +126,7 @@ func TestARefusedLoginIsAStatusAndAnotherUserSettlesNothing(t *testing.T) {
 		r := leaveInDoubt(t, pull, true, func(r *twoSites) {
 			r.far.admit("ann", "bob")
 			logIn(r, "ann:wrong")
-			if r.awaitState(bridgeinfo.Retrying, "login refused"); strings.Contains(r.status().LastError+r.logged.String(), "ann:wrong") {
+			if r.awaitState(bridgeinfo.Retrying, "login refused"); strings.Contains(r.status().LastError+r.Logged.String(), "ann:wrong") {
 				t.Errorf("the password shows in %+v", r.status())
 			}
 			logIn(r, "ann:secret")
@@ -141,7 +135,7 @@ func TestARefusedLoginIsAStatusAndAnotherUserSettlesNothing(t *testing.T) {
 		r.near.crash()
 		r.awaitState(bridgeinfo.Retrying, "not permitted")
 		logIn(r, "ann:secret")
-		r.sink.consume("in").expect("1")
+		r.sink.Consume("in").Expect("1")
 		r.expectNothingLeft()
 	})
 }

@@ -11,19 +11,20 @@ import (
 	"github.com/troupemq/troupe/actors/bridgeinfo"
 	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/supervision"
+	"github.com/troupemq/troupe/wire/internal/brokertest/fleet"
 	"github.com/troupemq/troupe/wire/internal/frame"
 	"github.com/troupemq/troupe/wire/server"
 )
 
 func TestAPassiveNodesRedirectIsFollowed(t *testing.T) {
 	r := newSites(t, 1, false, troupe.Config{}, troupe.Config{})
-	passive := server.NewPassive(server.PassiveConfig{Clock: r.clock, Logger: slog.New(slog.DiscardHandler), Members: func() []server.Member {
+	passive := server.NewPassive(server.PassiveConfig{Clock: r.Clock, Logger: slog.New(slog.DiscardHandler), Members: func() []server.Member {
 		return []server.Member{{Address: "standby:5672"}, {Address: "far:5672", Active: true}}
 	}})
 	r.impostors = map[string]supervision.Acceptor{"standby:5672": passive.Accept}
-	r.source.send("out", durable("1")...)
+	r.source.Send("out", fleet.Durable("1")...)
 	r.define(func(b *actors.Bridge) { b.URL = "troupe://standby" })
-	r.sink.consume("in").expect("1")
+	r.sink.Consume("in").Expect("1")
 	if s := r.status(); s.Peer != "far:5672" || s.Failures != 1 {
 		t.Errorf("%+v", s)
 	}
@@ -81,7 +82,7 @@ func pullFromScript(tb testing.TB, behindBroker bool, words func(link uint64) []
 	r.impostors = map[string]supervision.Acceptor{"far:5672": func(stream supervision.Stream) supervision.Handler {
 		s := &script{words: words}
 		if behindBroker {
-			s.broker = r.far.broker.Server.Accept(stream)
+			s.broker = r.far.Broker.Server.Accept(stream)
 		}
 		return s
 	}}
@@ -119,7 +120,7 @@ func TestAPeerThatIsNoGoodTroupeIsAStatus(t *testing.T) {
 	for cause, format := range map[string]actors.Format{"unknown format 9": 9, "not of the format": native} {
 		r := pullFromScript(t, true, func(link uint64) []byte { return deliver(link, 1, format, "no head", 1, 0) })
 		r.awaitState(bridgeinfo.Running, cause)
-		r.sink.consume("in").expect()
+		r.sink.Consume("in").Expect()
 	}
 }
 
@@ -127,11 +128,11 @@ func TestABrokerThatHasNoIdentityIsTooOld(t *testing.T) {
 	var w frame.Writer
 	words := w.Welcome([]byte(frame.Preamble), frame.Welcome{Version: 1, HeartbeatMillis: 1000})
 	r := pullFromScript(t, false, func(uint64) []byte { return words })
-	r.pass(100 * time.Millisecond)
+	r.Pass(100 * time.Millisecond)
 	// An older broker takes the identify, and denies a step that it does not know.
 	for _, answer := range []frame.Answer{{Request: 3}, {Request: 5, Err: &fault.Error{Code: fault.InvalidValue}}} {
-		r.cables[1].write(w.Answer(nil, answer))
-		r.pass(100 * time.Millisecond)
+		r.Cables[1].Write(w.Answer(nil, answer))
+		r.Pass(100 * time.Millisecond)
 	}
 	r.awaitState(bridgeinfo.Retrying, "too old")
 }
@@ -151,6 +152,6 @@ func FuzzWhatAPeerSays(f *testing.F) {
 			}
 			return words
 		})
-		r.until("it has given the peer up", func() bool { return r.status().Failures > 0 })
+		r.Until("it has given the peer up", func() bool { return r.status().Failures > 0 })
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupemq/troupe"
 	"github.com/troupemq/troupe/actors/clusterinfo"
+	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/cluster"
 )
 
@@ -19,20 +20,20 @@ func TestEveryMemberEndsWithWhatIsPosted(t *testing.T) {
 		a, b, c := r.members[0].probe(), r.members[1].probe(), r.members[2].probe()
 		want := map[string]string{}
 		for range 400 {
-			key := fmt.Sprint(r.random.IntN(60))
-			switch n := r.random.IntN(100); {
+			key := fmt.Sprint(r.Random.IntN(60))
+			switch n := r.Random.IntN(100); {
 			case n < 60:
-				want["a/"+key] = strings.Repeat(key, r.random.IntN(3)*r.random.IntN(8000))
+				want["a/"+key] = strings.Repeat(key, r.Random.IntN(3)*r.Random.IntN(8000))
 				a.Post(key, want["a/"+key])
 			case n < 85:
 				delete(want, "a/"+key)
 				a.Withdraw(key)
 			case n < 96:
-				r.pass(time.Duration(r.random.Int64N(int64(time.Second))))
+				r.Pass(time.Duration(r.Random.Int64N(int64(time.Second))))
 			case n < 98:
-				r.cut()
+				r.cutLines()
 			case n < 99:
-				r.partition(r.members[r.random.IntN(3)])
+				r.partition(r.members[r.Random.IntN(3)])
 			default:
 				r.partition()
 			}
@@ -49,12 +50,12 @@ func TestAWaitEndsWhenAllHaveActedOrInTime(t *testing.T) {
 	a, b := r.members[0].probe(), r.members[1].probe()
 	b.Slow = true
 	wait := func(value string, meanwhile func()) time.Duration {
-		began, seen := r.clock.Elapsed(), false
+		began, seen := r.Clock.Elapsed(), false
 		a.Post("k", value)
 		a.WhenSeen(func() { seen = true })
-		r.clock.AfterFunc(500*time.Millisecond, meanwhile)
-		r.until("the wait has ended", func() bool { return seen })
-		return (r.clock.Elapsed() - began).Truncate(100 * time.Millisecond)
+		r.Clock.AfterFunc(500*time.Millisecond, meanwhile)
+		r.Until("the wait has ended", func() bool { return seen })
+		return (r.Clock.Elapsed() - began).Truncate(100 * time.Millisecond)
 	}
 	if took := wait("1", b.Release); took != 500*time.Millisecond {
 		t.Errorf("with a peer that acts in 500ms, it took %v", took)
@@ -67,15 +68,15 @@ func TestAWaitEndsWhenAllHaveActedOrInTime(t *testing.T) {
 func TestAPeerThatDoesNotReadCostsLittleAndIsCut(t *testing.T) {
 	r := newRig(t, 1, 2, troupe.Config{})
 	a, b := r.members[0].probe(), r.members[1].probe()
-	r.pass(time.Second)
-	for _, c := range r.cables {
-		c.stalled = true
+	r.Pass(time.Second)
+	for _, c := range r.Cables {
+		c.Stalled = true
 	}
 	var value string
 	for i := range 1000 {
 		value = fmt.Sprintf("%010000d", i)
 		a.Post("k", value)
-		r.pass(time.Millisecond)
+		r.Pass(time.Millisecond)
 	}
 	if backlog := a.BacklogBytes(); backlog > 50_000 {
 		t.Fatalf("%d bytes wait for it", backlog)
@@ -110,10 +111,9 @@ func TestAStrayStreamIsClosedAndDisturbsNothing(t *testing.T) {
 	before := a.sees(b)
 	for _, text := range []string{"", "TR", "GET / HTTP/1.1\r\n", "TRMB\x02", "TRMB\x01\xff\xff\xff\xff", "TRMB\x01\x00\x00\x00\x02{]", "TRMB\x01\x00\x00\x00\x02{}"} {
 		stranger := &silence{}
-		near := &cableEnd{at: b, handler: stranger}
-		near.other = &cableEnd{at: a, other: near, woken: true, inbox: [][]byte{[]byte(text)}}
-		near.other.handler = a.accept(near.other)
-		r.cables = append(r.cables, near, near.other)
+		near := b.Plug(func(supervision.Stream) supervision.Handler { return stranger })
+		near.Connect(a.Node, a.accept)
+		near.Other.Arrive([]byte(text))
 		r.eventually(fmt.Sprintf("the stream of %q is closed", text), func() bool { return stranger.closed })
 	}
 	if now := a.sees(b); now.State != clusterinfo.Active || !now.Since.Equal(before.Since) || now.LastError != before.LastError {
@@ -125,7 +125,7 @@ func TestAMemberWithAnotherSecretIsKeptOut(t *testing.T) {
 	r := newRig(t, 1, 1, troupe.Config{ClusterSecret: "s"})
 	a, b := r.members[0], r.add(troupe.Config{ClusterSecret: "t"})
 	b.boot()
-	r.pass(10 * time.Second)
+	r.Pass(10 * time.Second)
 	for _, seen := range []clusterinfo.Member{a.sees(b), b.sees(a)} {
 		if seen.State != clusterinfo.Unreachable || !strings.Contains(seen.LastError, "cluster secret") {
 			t.Errorf("%+v", seen)

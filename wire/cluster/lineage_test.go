@@ -11,7 +11,7 @@ import (
 
 func (m *member) copyOfData() *member {
 	twin := m.add(troupe.Config{})
-	twin.drive = m.drive.Clone(m.random)
+	twin.Drive = m.Drive.Clone(m.Random)
 	return twin
 }
 
@@ -20,7 +20,7 @@ func TestACopyOfAMembersDataIsNeverTakenForIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, 1, 2, troupe.Config{})
 			a, b := r.members[0], r.members[1]
-			r.pass(time.Second)
+			r.Pass(time.Second)
 			twin := b.copyOfData()
 			for range restarts {
 				b.crash()
@@ -29,13 +29,13 @@ func TestACopyOfAMembersDataIsNeverTakenForIt(t *testing.T) {
 			r.partition(twin)
 			for range -restarts {
 				twin.boot()
-				r.pass(time.Second)
+				r.Pass(time.Second)
 				twin.kill()
 			}
 			r.partition()
 			twin.boot()
 			for range 1000 {
-				if r.pass(100 * time.Millisecond); a.sees(twin).State == clusterinfo.Active {
+				if r.Pass(100 * time.Millisecond); a.sees(twin).State == clusterinfo.Active {
 					t.Fatalf("the copy has been let in: %+v", a.status())
 				}
 			}
@@ -54,13 +54,13 @@ func TestACopyOfAMembersDataIsNeverTakenForIt(t *testing.T) {
 func TestAMemberRestoredFromABackupIsLetInAfterAWhile(t *testing.T) {
 	r := newRig(t, 1, 2, troupe.Config{})
 	a, b := r.members[0], r.members[1]
-	backup := b.drive.Clone(r.random)
+	backup := b.Drive.Clone(r.Random)
 	b.crash()
 	r.untilJoined()
 	b.kill()
-	b.drive = backup
+	b.Drive = backup
 	b.boot()
-	r.pass(10 * time.Second)
+	r.Pass(10 * time.Second)
 	if seen := a.sees(b); seen.State != clusterinfo.Unreachable || !strings.Contains(seen.LastError, "backup") {
 		t.Fatalf("at first: %+v", seen)
 	}
@@ -77,7 +77,7 @@ func TestANodeThatHangsIsReplacedWithinSeconds(t *testing.T) {
 	b.kill()
 	b.address = "standby:7946"
 	b.boot()
-	r.pass(5 * time.Second)
+	r.Pass(5 * time.Second)
 	if seen := a.sees(b); seen.State != clusterinfo.Active || seen.Address != b.address {
 		t.Fatalf("%+v", seen)
 	}

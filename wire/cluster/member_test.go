@@ -17,14 +17,14 @@ func (m *member) untilSees(other *member, state clusterinfo.State) {
 func TestMembersFindEachOtherAndFallSilent(t *testing.T) {
 	r := newRig(t, 1, 3, troupe.Config{ClusterSecret: "s"})
 	a, b := r.members[0], r.members[1]
-	r.pass(5 * time.Second)
+	r.Pass(5 * time.Second)
 	if seen := a.sees(b); seen.State != clusterinfo.Active || len(seen.ClientURLs) != 1 || seen.ID != b.status().Self.ID {
 		t.Fatalf("a sees %+v", seen)
 	}
 	before := a.status().Totals
-	r.pass(time.Minute)
-	if now := a.status().Totals; now != before || len(r.cables) != 6 {
-		t.Fatalf("with nothing to tell, %+v became %+v, over %d ends of connections", before, now, len(r.cables))
+	r.Pass(time.Minute)
+	if now := a.status().Totals; now != before || len(r.Cables) != 6 {
+		t.Fatalf("with nothing to tell, %+v became %+v, over %d ends of connections", before, now, len(r.Cables))
 	}
 }
 
@@ -37,19 +37,19 @@ func TestMembersMeetAgainAfterFaults(t *testing.T) {
 		r.untilJoined()
 		r.partition(a)
 		a.untilSees(b, clusterinfo.Unreachable)
-		r.pass(time.Minute)
+		r.Pass(time.Minute)
 		r.partition()
 		r.untilJoined()
-		r.cut()
-		r.pass(time.Second)
+		r.cutLines()
+		r.Pass(time.Second)
 		r.untilJoined()
 		b.kill()
 		b.address = "standby:7946"
 		b.boot()
-		began := r.clock.Elapsed()
+		began := r.Clock.Elapsed()
 		r.untilJoined()
-		if s := a.status(); len(s.Members) != 2 || a.sees(b).ID != id || a.sees(b).Address != b.address || r.clock.Elapsed()-began > 5*time.Second {
-			t.Fatalf("%v after a failover: %+v", r.clock.Elapsed()-began, s)
+		if s := a.status(); len(s.Members) != 2 || a.sees(b).ID != id || a.sees(b).Address != b.address || r.Clock.Elapsed()-began > 5*time.Second {
+			t.Fatalf("%v after a failover: %+v", r.Clock.Elapsed()-began, s)
 		}
 		if conflicts := slices.Concat(a.status().Conflicts, b.status().Conflicts); len(conflicts) > 0 {
 			t.Fatalf("a failover is taken for %+v", conflicts)
@@ -67,13 +67,13 @@ func TestOnlyADrainedMemberLeavesForGood(t *testing.T) {
 	b.boot()
 	b.setDraining(true)
 	b.crash()
-	if !b.broker.Draining() {
+	if !b.Broker.Draining() {
 		t.Fatal("a crash has undone the drain")
 	}
 	r.untilJoined()
 	a.untilSees(b, clusterinfo.Drained)
 	b.stop()
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	a.crash()
 	if seen := a.sees(b); seen.State != clusterinfo.Left {
 		t.Fatalf("after a drain and a stop: %+v", seen)

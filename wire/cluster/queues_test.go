@@ -13,6 +13,7 @@ import (
 	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/clientcore"
 	"github.com/troupemq/troupe/wire/cluster"
+	"github.com/troupemq/troupe/wire/internal/brokertest/fleet"
 	"github.com/troupemq/troupe/wire/native"
 )
 
@@ -30,7 +31,7 @@ type worker struct {
 func (m *member) work(open actors.OpenConsumer, window uint64, delay time.Duration) *worker {
 	w := &worker{member: m, window: window, delay: delay}
 	open.Link = 1
-	w.session = m.broker.Actors.OpenSession(&actors.Login{Trusted: true}, 1, w)
+	w.session = m.Broker.Actors.OpenSession(&actors.Login{Trusted: true}, 1, w)
 	w.session.Post(actors.Commands{open, w.credit()})
 	return w
 }
@@ -45,7 +46,7 @@ func (w *worker) Post(event any) {
 		w.got = append(w.got, e.Items...)
 		w.session.Post(actors.Commands{w.credit()})
 		if through := uint64(len(w.got)); w.delay >= 0 {
-			w.clock.AfterFunc(w.delay, func() {
+			w.Clock.AfterFunc(w.delay, func() {
 				w.settled = through
 				w.session.Post(actors.Commands{actors.Settle{Link: 1, First: 1, Last: through, Outcome: w.outcome}, w.credit()})
 			})
@@ -59,12 +60,12 @@ func (w *worker) Post(event any) {
 
 func (w *worker) close() {
 	w.session.Post(actors.Commands{actors.CloseSession{}})
-	w.until("a worker has closed", func() bool { return w.closed })
+	w.Until("a worker has closed", func() bool { return w.closed })
 }
 
 func (w *worker) await(count int) *worker {
 	w.Helper()
-	w.until(fmt.Sprintf("a worker has %d messages", count), func() bool { return len(w.got) >= count })
+	w.Until(fmt.Sprintf("a worker has %d messages", count), func() bool { return len(w.got) >= count })
 	return w
 }
 
@@ -77,8 +78,8 @@ func (w *worker) bodies() (bodies []string) {
 
 func (m *member) queue(name string) actors.Queue {
 	m.Helper()
-	found, _ := m.ask(func(replyTo supervision.Recipient) {
-		m.broker.Actors.Queues(actors.Query{Name: name, Limit: 1}, replyTo)
+	found, _ := m.Ask(func(replyTo supervision.Recipient) {
+		m.Broker.Actors.Queues(actors.Query{Name: name, Limit: 1}, replyTo)
 	}).([]actors.Queue)
 	if len(found) != 1 {
 		m.Fatalf("%s has no queue %q", m.address, name)
@@ -86,10 +87,10 @@ func (m *member) queue(name string) actors.Queue {
 	return found[0]
 }
 
-func (m *member) factsOfQ() actors.Facts { return m.ask(m.queue("q").Examine).(actors.Facts) }
+func (m *member) factsOfQ() actors.Facts { return m.Ask(m.queue("q").Examine).(actors.Facts) }
 
 func (m *member) pause(name string, paused bool) {
-	m.ask(func(replyTo supervision.Recipient) { m.broker.Actors.Pause(name, paused, replyTo) })
+	m.Ask(func(replyTo supervision.Recipient) { m.Broker.Actors.Pause(name, paused, replyTo) })
 }
 
 func (r *rig) moves() (total uint64) {
@@ -126,9 +127,9 @@ var fromQ = actors.OpenConsumer{Source: "q"}
 
 func TestMessagesFollowAConsumerInOrderAndTheLinkThenCloses(t *testing.T) {
 	r, a, b, _ := threeMembers(t, 1)
-	bodies := slices.Concat(numbered(0, 1000, 10), numbered(1000, 2, 3<<20), numbered(1002, 100, 10))
-	a.send("q", durable(bodies...)...)
-	b.consume("q").expect(bodies...)
+	bodies := slices.Concat(fleet.Numbered(0, 1000, 10), fleet.Numbered(1000, 2, 3<<20), fleet.Numbered(1002, 100, 10))
+	a.Send("q", fleet.Durable(bodies...)...)
+	b.Consume("q").Expect(bodies...)
 	if links := a.status().Links; len(links) != 1 || links[0].Peer != "b" || links[0].Moved != uint64(len(bodies)) || a.factsOfQ().Consumers != 0 {
 		t.Fatalf("a has the links %+v, and %+v", links, a.factsOfQ())
 	}
@@ -141,32 +142,32 @@ func TestMessagesFollowAConsumerInOrderAndTheLinkThenCloses(t *testing.T) {
 func TestALoneMessageCrossesQuicklyOnTheSimulatedClock(t *testing.T) {
 	r, a, b, _ := threeMembers(t, 1)
 	w := b.work(fromQ, 1, 0)
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	for i, limit := range []time.Duration{60 * time.Millisecond, 20 * time.Millisecond} {
-		began := r.clock.Elapsed()
-		a.send("q", durable("m")...)
-		if w.await(i + 1); r.clock.Elapsed()-began > limit {
-			t.Fatalf("message %d took %v", i, r.clock.Elapsed()-began)
+		began := r.Clock.Elapsed()
+		a.Send("q", fleet.Durable("m")...)
+		if w.await(i + 1); r.Clock.Elapsed()-began > limit {
+			t.Fatalf("message %d took %v", i, r.Clock.Elapsed()-began)
 		}
-		r.pass(time.Second)
+		r.Pass(time.Second)
 	}
 }
 
 func TestLocalConsumersComeFirstAndASlowMemberHoardsNothing(t *testing.T) {
 	r, a, b, c := threeMembers(t, 2)
 	here, slow := a.work(fromQ, 100, 0), b.work(fromQ, 1, time.Second)
-	r.pass(time.Second)
-	a.send("q", durable(numbered(0, 50, 0)...)...)
-	here.await(50).pass(time.Second)
+	r.Pass(time.Second)
+	a.Send("q", fleet.Durable(fleet.Numbered(0, 50, 0)...)...)
+	here.await(50).Pass(time.Second)
 	if here.close(); r.moves() != 0 {
 		t.Fatal("messages moved from a consumer that had room")
 	}
-	a.send("q", durable(numbered(0, 2000, 0)...)...)
+	a.Send("q", fleet.Durable(fleet.Numbered(0, 2000, 0)...)...)
 	if slow.await(3); b.factsOfQ().Messages > 2 {
 		t.Fatalf("the slow member holds %d", b.factsOfQ().Messages)
 	}
 	fast, faster := c.work(fromQ, 20, 5*time.Millisecond), b.work(fromQ, 20, 3*time.Millisecond)
-	r.until("all have come", func() bool { return len(slow.got)+len(fast.got)+len(faster.got) == 2000 })
+	r.Until("all have come", func() bool { return len(slow.got)+len(fast.got)+len(faster.got) == 2000 })
 	if len(fast.got) < 200 || len(faster.got) < 200 || r.moves() > 2010 {
 		t.Fatalf("%d and %d were consumed, after %d moves", len(fast.got), len(faster.got), r.moves())
 	}
@@ -179,11 +180,11 @@ func TestAStuckConsumerBesideAHungryOneDrawsNoMessages(t *testing.T) {
 		m.work(actors.OpenConsumer{Source: "q", Filter: "colour = 'red'"}, 1, -1)
 		blues = append(blues, m.work(actors.OpenConsumer{Source: "q", Filter: "colour = 'blue'"}, 10, 0))
 	}
-	a.send("q", r.labelled("colour", 0, 300, "red", "blue", "green")...)
-	r.until("the blue ones have come", func() bool { return len(blues[0].got)+len(blues[1].got) == 300 })
-	r.pass(5 * time.Second)
+	a.Send("q", r.labelled("colour", 0, 300, "red", "blue", "green")...)
+	r.Until("the blue ones have come", func() bool { return len(blues[0].got)+len(blues[1].got) == 300 })
+	r.Pass(5 * time.Second)
 	before := r.moves()
-	if r.pass(20 * time.Second); r.moves() != before || a.factsOfQ().Messages < 500 {
+	if r.Pass(20 * time.Second); r.moves() != before || a.factsOfQ().Messages < 500 {
 		t.Fatalf("%d moves became %d, and %d messages stayed", before, r.moves(), a.factsOfQ().Messages)
 	}
 	a.work(actors.OpenConsumer{Source: "q", Filter: "colour = 'red'"}, 10, 0).await(298)
@@ -191,13 +192,13 @@ func TestAStuckConsumerBesideAHungryOneDrawsNoMessages(t *testing.T) {
 
 func TestAConsumerThatAsksForOneOrDrainsGetsItFromAnotherMember(t *testing.T) {
 	r, a, b, c := threeMembers(t, 4)
-	a.send("q", durable(numbered(0, 6, 0)...)...)
+	a.Send("q", fleet.Durable(fleet.Numbered(0, 6, 0)...)...)
 	seen := map[string]bool{}
 	for i := range 7 {
 		w := []*member{b, c}[i%2].work(fromQ, 0, -1)
 		w.session.Post(actors.Commands{actors.Credit{Link: 1, LimitMessages: 1, LimitBytes: 1 << 20, Drain: 1}})
 		w.window = 1
-		r.until("a message or the drain's answer has come", func() bool { return w.drained || len(w.got) > 0 })
+		r.Until("a message or the drain's answer has come", func() bool { return w.drained || len(w.got) > 0 })
 		if len(w.got) != min(1, 6-i) {
 			t.Fatalf("try %d got %q", i, w.bodies())
 		}
@@ -215,7 +216,7 @@ func TestAConsumerThatAsksForOneOrDrainsGetsItFromAnotherMember(t *testing.T) {
 func TestAMovedMessageKeepsItsPastOverACrash(t *testing.T) {
 	r, a, b, c := threeMembers(t, 5, troupe.Setting{Match: "q", MaxDeliveries: 3})
 	sent := r.encode(clientcore.Message{Body: []byte("m"), Priority: clientcore.PriorityOf(7), TTL: time.Hour, DuplicateID: "once"})
-	a.send("q", sent)
+	a.Send("q", sent)
 	for i, m := range []*member{a, b, a} { // It comes back to where its duplicate id is known.
 		w := m.work(fromQ, 1, -1).await(1)
 		if d := w.got[0]; int(d.Failures) != i || d.Message.Priority() != 7 || d.Message.TimeMillis != sent.TimeMillis || d.Message.ExpiresMillis() != sent.ExpiresMillis() {
@@ -239,13 +240,13 @@ func TestAMovedMessageKeepsItsPastOverACrash(t *testing.T) {
 
 func TestPausedQueuesMoveNothing(t *testing.T) {
 	r, a, b, _ := threeMembers(t, 6)
-	a.send("q", &actors.Message{Body: []byte("transient"), Format: actors.FormatNative}, r.encode(clientcore.Message{Body: []byte("urgent"), Priority: clientcore.PriorityOf(9)}))
+	a.Send("q", &actors.Message{Body: []byte("transient"), Format: actors.FormatNative}, r.encode(clientcore.Message{Body: []byte("urgent"), Priority: clientcore.PriorityOf(9)}))
 	a.pause("q", true)
 	w := b.work(fromQ, 10, 0)
-	r.pass(3 * time.Second)
+	r.Pass(3 * time.Second)
 	b.pause("q", true)
 	a.pause("q", false)
-	if r.pass(3 * time.Second); r.moves() != 0 {
+	if r.Pass(3 * time.Second); r.moves() != 0 {
 		t.Fatal("a message has moved")
 	}
 	b.pause("q", false)
@@ -260,9 +261,9 @@ func TestASinkAtItsLimitLosesNothing(t *testing.T) {
 		r := newRig(t, 7, 1, troupe.Config{})
 		a, b := r.members[0], r.add(troupe.Config{Settings: []troupe.Setting{limit}})
 		b.boot()
-		bodies, large := numbered(0, 40, 100), strings.Repeat("x", 1000)
-		if a.send("q", durable(bodies...)...); limit.MaxSize > 0 {
-			a.send("q", durable(large, "last")...)
+		bodies, large := fleet.Numbered(0, 40, 100), strings.Repeat("x", 1000)
+		if a.Send("q", fleet.Durable(bodies...)...); limit.MaxSize > 0 {
+			a.Send("q", fleet.Durable(large, "last")...)
 			bodies = append(bodies, "last")
 		}
 		w := b.work(fromQ, 100, 300*time.Millisecond).await(len(bodies))
@@ -270,7 +271,7 @@ func TestASinkAtItsLimitLosesNothing(t *testing.T) {
 			t.Fatalf("under %+v, got %.5q", limit, w.bodies())
 		}
 		if limit.MaxSize > 0 { // What can never fit there stays where it is.
-			a.consume("q").expect(large)
+			a.Consume("q").Expect(large)
 		}
 	}
 }
@@ -283,9 +284,9 @@ func TestAPatternsSubscriptionAtItsLimitDropsNothingThatIsMoved(t *testing.T) {
 	open := actors.OpenConsumer{Source: "topic://news.*", Subscription: "s", Durable: true, Shared: true}
 	for _, m := range r.members[:2] {
 		idle := m.work(open, 0, 0)
-		r.pass(time.Second)
+		r.Pass(time.Second)
 		idle.close()
-		m.send("topic://news.one", durable(slices.Concat(numbered(0, 3, 0), numbered(3, 17, 200))...)...)
+		m.Send("topic://news.one", fleet.Durable(slices.Concat(fleet.Numbered(0, 3, 0), fleet.Numbered(3, 17, 200))...)...)
 	}
 	sink.work(open, 100, 300*time.Millisecond).await(40)
 }
@@ -294,20 +295,20 @@ func TestASinkThatIsShortOfDiskKeepsNoMessageFromOthers(t *testing.T) {
 	r := newRig(t, 7, 2, troupe.Config{MinFreeDisk: 8 << 20})
 	a, b := r.members[0], r.members[1]
 	w := b.work(fromQ, 100, 0)
-	a.send("q", durable("0")...)
+	a.Send("q", fleet.Durable("0")...)
 	w.await(1)
-	b.drive.SetCapacity(b.drive.UsedBytes() + 4<<20)
-	for !b.broker.Actors.DiskIsLow() { // This keeps the link open.
-		a.send("q", durable("0")...)
-		r.pass(time.Second)
+	b.Drive.SetCapacity(b.Drive.UsedBytes() + 4<<20)
+	for !b.Broker.Actors.DiskIsLow() { // This keeps the link open.
+		a.Send("q", fleet.Durable("0")...)
+		r.Pass(time.Second)
 	}
 	before := len(w.got)
-	a.send("q", durable("1", "2")...)
-	if r.pass(3 * time.Second); len(w.got) != before || a.status().Links[0].State != clusterinfo.LinkBlocked || a.factsOfQ().Delivering != 0 {
+	a.Send("q", fleet.Durable("1", "2")...)
+	if r.Pass(3 * time.Second); len(w.got) != before || a.status().Links[0].State != clusterinfo.LinkBlocked || a.factsOfQ().Delivering != 0 {
 		t.Fatalf("%d came, over %+v, and a has %+v", len(w.got)-before, a.status().Links, a.factsOfQ())
 	}
-	b.drive.SetCapacity(1 << 40)
-	r.until("the last has come", func() bool { return slices.Contains(w.bodies(), "2") })
+	b.Drive.SetCapacity(1 << 40)
+	r.Until("the last has come", func() bool { return slices.Contains(w.bodies(), "2") })
 }
 
 func expectGroups(t *testing.T, workers []*worker, next map[string]int) {
@@ -327,14 +328,14 @@ func expectGroups(t *testing.T, workers []*worker, next map[string]int) {
 func TestAGroupStaysWithOneConsumerWhoeverIsSenior(t *testing.T) {
 	r, a, b, c := threeMembers(t, 8)
 	senior := a.work(fromQ, 5, time.Millisecond)
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	workers := []*worker{senior, b.work(fromQ, 5, time.Millisecond), c.work(fromQ, 5, time.Millisecond), c.work(fromQ, 5, time.Millisecond)}
-	r.pass(time.Second)
-	groups, sent := numbered(0, 20, 0), 0
+	r.Pass(time.Second)
+	groups, sent := fleet.Numbered(0, 20, 0), 0
 	sendAt := func(m *member) {
-		m.send("q", r.labelled(actors.GroupProperty, sent, 10, groups...)...)
+		m.Send("q", r.labelled(actors.GroupProperty, sent, 10, groups...)...)
 		sent += 10
-		r.until("all have come", func() bool {
+		r.Until("all have come", func() bool {
 			return len(workers[0].got)+len(workers[1].got)+len(workers[2].got)+len(workers[3].got) == sent*len(groups)
 		})
 	}
@@ -345,9 +346,9 @@ func TestAGroupStaysWithOneConsumerWhoeverIsSenior(t *testing.T) {
 	if expectGroups(t, workers, next); len(senior.got) == 0 || len(workers[1].got) == 0 || b.factsOfQ().Cluster.BucketsElsewhere == 0 {
 		t.Fatal("the groups were not spread")
 	}
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	senior.close()
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	sendAt(a)
 	// Those of the senior go on elsewhere from where it stopped, and the others stay.
 	for group := range next {
@@ -361,9 +362,9 @@ func TestAGroupStaysWithOneConsumerWhoeverIsSenior(t *testing.T) {
 func TestAGroupGoesToAMemberWhoseFilterMatchesIt(t *testing.T) {
 	r, a, b, c := threeMembers(t, 9)
 	picky := b.work(actors.OpenConsumer{Source: "q", Filter: "JMSXGroupID = 'none'"}, 5, 0)
-	r.pass(time.Second)
-	a.send("q", r.labelled(actors.GroupProperty, 0, 5, "g")...)
-	if r.pass(3 * time.Second); r.moves() != 0 {
+	r.Pass(time.Second)
+	a.Send("q", r.labelled(actors.GroupProperty, 0, 5, "g")...)
+	if r.Pass(3 * time.Second); r.moves() != 0 {
 		t.Fatal("a message has moved to a member that has no use for it")
 	}
 	expectGroups(t, []*worker{picky, c.work(fromQ, 5, 0).await(5)}, map[string]int{})
@@ -373,35 +374,35 @@ func TestTheMostSeniorExclusiveConsumerGetsEverything(t *testing.T) {
 	r, a, b, c := threeMembers(t, 10)
 	exclusive := actors.OpenConsumer{Source: "q", Exclusive: true}
 	plain, idle := a.work(fromQ, 5, 0), c.work(fromQ, 5, 0)
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	first := b.work(exclusive, 5, 0)
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	second := c.work(exclusive, 5, 0)
 	for _, m := range r.members {
-		m.send("q", durable(numbered(0, 20, 0)...)...)
+		m.Send("q", fleet.Durable(fleet.Numbered(0, 20, 0)...)...)
 	}
 	if first.await(60); a.factsOfQ().Cluster.Sole != b.status().Self.ID {
 		t.Fatalf("a's facts are %+v", a.factsOfQ().Cluster)
 	}
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	first.close()
-	r.pass(time.Second) // What is on its way to the last owner may be overtaken.
-	a.send("q", durable(numbered(0, 20, 0)...)...)
-	if second.await(20); len(plain.got)+len(idle.got) > 0 || !slices.Equal(second.bodies(), numbered(0, 20, 0)) {
+	r.Pass(time.Second) // What is on its way to the last owner may be overtaken.
+	a.Send("q", fleet.Durable(fleet.Numbered(0, 20, 0)...)...)
+	if second.await(20); len(plain.got)+len(idle.got) > 0 || !slices.Equal(second.bodies(), fleet.Numbered(0, 20, 0)) {
 		t.Fatalf("the others got %d, %d and %q", len(plain.got), len(idle.got), second.bodies())
 	}
 }
 
 func TestADrainHandsOverEverythingInOrder(t *testing.T) {
 	r, a, b, c := threeMembers(t, 11)
-	bodies := numbered(0, 500, 10)
-	a.send("q", r.encode(clientcore.Message{Body: []byte("late"), Delay: time.Minute}))
-	due := r.clock.Elapsed() + time.Minute - 10*time.Millisecond
-	a.send("q", durable(bodies...)...)
-	a.send("paused", durable("p")...)
+	bodies := fleet.Numbered(0, 500, 10)
+	a.Send("q", r.encode(clientcore.Message{Body: []byte("late"), Delay: time.Minute}))
+	due := r.Clock.Elapsed() + time.Minute - 10*time.Millisecond
+	a.Send("q", fleet.Durable(bodies...)...)
+	a.Send("paused", fleet.Durable("p")...)
 	a.pause("paused", true)
 	a.setDraining(true)
-	r.pass(5 * time.Second)
+	r.Pass(5 * time.Second)
 	if s := a.status(); len(s.Blockers) != 1 || s.Blockers[0].Queue != "paused" || s.Blockers[0].Messages != 1 {
 		t.Fatalf("the blockers are %+v", s.Blockers)
 	}
@@ -409,20 +410,20 @@ func TestADrainHandsOverEverythingInOrder(t *testing.T) {
 	b.untilSees(a, clusterinfo.Drained)
 	a.stop()
 	w := c.work(fromQ, 100, 0).await(501)
-	if !slices.Equal(w.bodies(), append(bodies, "late")) || r.clock.Elapsed() < due {
-		t.Fatalf("at %v, got %.5q", r.clock.Elapsed(), w.bodies())
+	if !slices.Equal(w.bodies(), append(bodies, "late")) || r.Clock.Elapsed() < due {
+		t.Fatalf("at %v, got %.5q", r.Clock.Elapsed(), w.bodies())
 	}
-	b.consume("paused").expect("p")
+	b.Consume("paused").Expect("p")
 }
 
 func TestASubscriptionToAPatternIsMovedWithItsTopics(t *testing.T) {
 	r, a, b, _ := threeMembers(t, 12)
 	open := actors.OpenConsumer{Source: "topic://news.*", Subscription: "s", Durable: true, Shared: true}
 	idle := a.work(open, 0, 0)
-	r.pass(time.Second)
+	r.Pass(time.Second)
 	idle.close()
-	a.send("topic://news.one", durable("1")...)
-	a.send("topic://news.two", durable("2")...)
+	a.Send("topic://news.one", fleet.Durable("1")...)
+	a.Send("topic://news.two", fleet.Durable("2")...)
 	w := b.work(open, 5, 0).await(2)
 	if one, two := w.got[0].Message, w.got[1].Message; one.Destination() != "topic://news.one" || two.Destination() != "topic://news.two" {
 		t.Fatalf("got %+v and %+v", one, two)
@@ -434,11 +435,11 @@ func TestFaultsLoseAndDoubleNothingAndLeaveNoBranch(t *testing.T) {
 	for seed := range uint64(24) {
 		r := newRig(t, seed, 2, troupe.Config{})
 		a, b := r.members[0], r.members[1]
-		bodies := numbered(0, 60, 0)
-		a.send("q", durable(bodies...)...)
+		bodies := fleet.Numbered(0, 60, 0)
+		a.Send("q", fleet.Durable(bodies...)...)
 		w := b.work(fromQ, 100, -1)
-		r.until("the first have crossed", func() bool { return len(w.got) > 0 })
-		r.pass(time.Duration(r.random.IntN(12_000)) * time.Microsecond)
+		r.Until("the first have crossed", func() bool { return len(w.got) > 0 })
+		r.Pass(time.Duration(r.Random.IntN(12_000)) * time.Microsecond)
 		switch seed % 3 {
 		case 0:
 			a.crash()
@@ -446,13 +447,13 @@ func TestFaultsLoseAndDoubleNothingAndLeaveNoBranch(t *testing.T) {
 		case 1:
 			b.crash()
 		default:
-			r.cut()
+			r.cutLines()
 			w.close()
 		}
 		r.untilJoined()
-		r.eventually("no branch is left", func() bool { return len(a.branches())+len(b.branches()) == 0 })
+		r.eventually("no branch is left", func() bool { return len(a.Branches())+len(b.Branches()) == 0 })
 		w = a.work(fromQ, 100, 0).await(len(bodies))
-		r.pass(3 * time.Second)
+		r.Pass(3 * time.Second)
 		if got := slices.Sorted(slices.Values(w.bodies())); !slices.Equal(got, slices.Sorted(slices.Values(bodies))) {
 			t.Fatalf("seed %d: got %q", seed, got)
 		}
@@ -463,8 +464,8 @@ func TestMoreQueuesThanLinksTakeTurns(t *testing.T) {
 	defer cluster.LimitLinks(8)()
 	r := newRig(t, 13, 2, troupe.Config{})
 	var workers []*worker
-	for _, name := range numbered(0, 20, 0) {
-		r.members[0].send(name, durable("first", "stays")...)
+	for _, name := range fleet.Numbered(0, 20, 0) {
+		r.members[0].Send(name, fleet.Durable("first", "stays")...)
 		workers = append(workers, r.members[1].work(actors.OpenConsumer{Source: name}, 1, -1))
 	}
 	for _, w := range workers {
@@ -480,12 +481,12 @@ func TestMoreQueuesThanLinksTakeTurns(t *testing.T) {
 func BenchmarkLink(b *testing.B) {
 	r := newRig(b, 1, 2, troupe.Config{})
 	for left := b.N; left > 0; left -= 10_000 {
-		r.members[0].send("q", durable(numbered(0, min(left, 10_000), 100)...)...)
+		r.members[0].Send("q", fleet.Durable(fleet.Numbered(0, min(left, 10_000), 100)...)...)
 	}
 	b.ResetTimer()
 	w := r.members[1].work(fromQ, 10_000, 0)
 	for len(w.got) < b.N {
-		r.step()
+		r.Step()
 	}
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "messages/s")
 }
