@@ -2,6 +2,8 @@ module github.com/troupemq/troupe
 
 go 1.26.8
 
+toolchain go1.26.12
+
 require (
 	github.com/Azure/go-amqp v1.7.0
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
