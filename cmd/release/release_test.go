@@ -37,12 +37,18 @@ func wantParts(t *testing.T, text []byte, parts ...string) {
 	}
 }
 
-// tool has a program that is not ours read what we have written.
+// tool has a program that is not ours read what we have written. If it is missing,
+// the test is skipped, or fails if REQUIRE_CLIENTS=1.
 func tool(t *testing.T, name string, args ...string) []byte {
 	t.Helper()
-	if _, err := exec.LookPath(name); err != nil {
+	if _, err := exec.LookPath(name); err != nil && os.Getenv("REQUIRE_CLIENTS") != "1" {
 		t.Skip(err)
 	}
+	return run(t, name, args...)
+}
+
+func run(t *testing.T, name string, args ...string) []byte {
+	t.Helper()
 	out, err := exec.CommandContext(t.Context(), name, args...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s %q: %v\n%s", name, args, err, out)
@@ -79,7 +85,7 @@ func TestARelease(t *testing.T) {
 		dir := t.TempDir()
 		tool(t, "tar", "-xzf", filepath.Join(r.out, tarball+".tar.gz"), "-C", dir)
 		dir = filepath.Join(dir, tarball)
-		wantParts(t, tool(t, filepath.Join(dir, "troupe")), "for linux")
+		wantParts(t, run(t, filepath.Join(dir, "troupe")), "for linux")
 		wantParts(t, read(dir, "LICENSE"), "Apache License")
 		wantParts(t, read(dir, "THIRD-PARTY-NOTICES"), "github.com/panjf2000/gnet/v2 v2.", "Go and its standard library: LICENSE", "Mozilla Public License")
 		wantParts(t, read(dir, "completions/_troupe"), "#compdef troupe")
@@ -99,7 +105,7 @@ func TestARelease(t *testing.T) {
 		wantParts(t, tool(t, "dpkg-deb", "--field", filepath.Join(r.out, deb)), "Version: 1.2.3~rc.1\n", "Architecture: amd64\n", "Maintainer: Ann <")
 		tool(t, "dpkg", "--compare-versions", debianVersion(r.version), "lt", debianVersion("v1.2.3"))
 		tool(t, "sh", "-c", `cd "$0" && md5sum --quiet -c DEBIAN/md5sums`, dir)
-		wantParts(t, tool(t, filepath.Join(dir, "usr/bin/troupe")), "for linux")
+		wantParts(t, run(t, filepath.Join(dir, "usr/bin/troupe")), "for linux")
 		wantParts(t, read(dir, "lib/systemd/system/troupe.service"), "User=troupe\n", "--config "+string(read(dir, "DEBIAN/conffiles")))
 		wantParts(t, tool(t, "gzip", "-dc", filepath.Join(dir, "usr/share/man/man1/troupe-queue-list.1.gz")), ".TH")
 		// dpkg removes what a package owns, and the scripts must remove nothing.
