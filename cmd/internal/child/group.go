@@ -9,10 +9,14 @@ import (
 	"net"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 )
 
 // No system gives these ports to outgoing connections, so they stay free while a node is down.
 const firstPort, portCount = 10_000, 20_000
+
+// One process tries the ports in turn, since those that it has given out may not be bound yet. The offset keeps two processes apart.
+var portsTried, portOffset = atomic.Int64{}, mathrand.Int64N(portCount)
 
 // A Node is a member of a group, or one of a standby pair, on loopback. It keeps its ports and its data from one process to the next.
 type Node struct {
@@ -51,10 +55,9 @@ func PlanPair(dir string) ([]Node, error) {
 
 // FreeAddresses finds ports on loopback, as HOST:PORT, that nothing listens on.
 func FreeAddresses(count int) (addresses []string, err error) {
-	start := mathrand.IntN(portCount) //nolint:gosec // It only keeps two groups apart.
 	for i := 0; i < portCount && len(addresses) < count; i++ {
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", firstPort+(start+i)%portCount)); err == nil {
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTried.Add(1))%portCount)); err == nil {
 			addresses = append(addresses, listener.Addr().String())
 			err = listener.Close()
 		}
