@@ -136,7 +136,7 @@ func TestCloseWithBusyClientsLeavesNothing(t *testing.T) {
 	before := descriptors()
 	run()
 	goleak.VerifyNone(t)
-	if after := descriptors(); after != before {
+	if after := descriptors(); after > before { // An earlier test's may have closed meanwhile.
 		t.Errorf("%d descriptors were open before, and %d after", before, after)
 	}
 }

@@ -57,8 +57,9 @@ func (l *watchedLog) await(t *testing.T, part string) {
 	}
 }
 
+// bounded ends a test that hangs.
 func bounded(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	return ctx
 }

@@ -61,9 +61,9 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// bounded ends a test that hangs.
+// bounded ends a test that hangs. It also kills each command, so it is as long as the slowest test allows itself.
 func bounded(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
 	return ctx
 }

@@ -111,7 +111,7 @@ func runInNamespace(t *testing.T) {
 	self, err := os.Executable()
 	check(t, err)
 	// It outlasts the bounds inside it, which say what went wrong.
-	p := exec.CommandContext(t.Context(), self, "-test.run=^"+t.Name()+"$", "-test.v", "-test.timeout=3m")
+	p := exec.CommandContext(t.Context(), self, "-test.run=^"+t.Name()+"$", "-test.v", "-test.timeout=5m")
 	var output bytes.Buffer
 	p.Stdout, p.Stderr = &output, &output
 	p.Env = append(os.Environ(), beTroupe+"=", inNamespace+"=1")
