@@ -128,14 +128,7 @@ func (m *Machine) Silence(outgoing, incoming bool) {
 	}
 }
 
-// Partition holds back all traffic between a and b until [World.Heal].
-// A nil b stands for every other machine.
-func (w *World) Partition(a, b *Machine) {
-	w.Block(a, b)
-	w.Block(b, a)
-}
-
-// Block is [World.Partition] in one direction. Either may be nil.
+// Block holds back the traffic in one direction until [World.Heal]. A nil machine stands for every other.
 func (w *World) Block(from, to *Machine) { w.partitions = append(w.partitions, partition{from, to}) }
 
 // Heal ends every partition. What was held back then arrives.

@@ -72,7 +72,7 @@ func TestWhatEachFaultDoesToAConnection(t *testing.T) {
 		"power off":       {func(_ *World, m *Machine) { m.PowerOff() }, false, nil},
 		"cut":             {func(_ *World, m *Machine) { m.Cut() }, false, errReset},
 		"half-open":       {func(_ *World, m *Machine) { m.Silence(true, false) }, false, nil},
-		"partition":       {func(w *World, m *Machine) { w.Partition(m, nil) }, false, nil},
+		"partition":       {func(w *World, m *Machine) { w.Block(m, nil); w.Block(nil, m) }, false, nil},
 		"blocked out":     {func(w *World, m *Machine) { w.Block(m, nil) }, false, nil},
 		"blocked in":      {func(w *World, m *Machine) { w.Block(nil, m) }, true, nil},
 		"frozen":          {func(_ *World, m *Machine) { m.Freeze() }, false, nil},
@@ -88,7 +88,8 @@ func TestWhatEachFaultDoesToAConnection(t *testing.T) {
 			w.Later(2*time.Second, w.machines["to"].Thaw)
 		}, true, nil},
 		"healed": {func(w *World, m *Machine) {
-			w.Partition(m, nil)
+			w.Block(m, nil)
+			w.Block(nil, m)
 			w.Later(time.Second, w.Heal)
 		}, true, nil},
 	} {
