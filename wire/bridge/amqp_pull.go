@@ -57,7 +57,7 @@ func (p *amqpPull) attach() (*peer.Link, error) {
 	if b.Filter != "" {
 		source.Filters = codec.MapOf(codec.Symbol("jms-selector"), codec.Value(codec.AppendDescribed(nil, codec.SelectorFilter, b.Filter)))
 	}
-	return p.peer.NewPartReceiver(source)
+	return p.peer.NewReceiver(source)
 }
 
 func (p *amqpPull) onPeer(e *peer.Event) error {

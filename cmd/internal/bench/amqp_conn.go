@@ -56,6 +56,8 @@ type amqpConn struct {
 	links  []*amqpLink
 	// starved are the senders for whose message the core was not ready.
 	starved []*amqpLink
+	// followed are the receivers whose followers have had messages in this read.
+	followed []*amqpLink
 
 	sending sync.Mutex // held during send, and guards what follows
 	senders map[destination]sender
@@ -127,7 +129,7 @@ func (c *amqpConn) end(cause error) {
 
 func (c *amqpConn) wakeStarved() {
 	c.starved = slices.DeleteFunc(c.starved, func(l *amqpLink) bool {
-		if l.starved = !l.core.Ready(); !l.starved {
+		if l.starved = !l.core.Ready() && !l.core.Hungry(); !l.starved {
 			l.changed.Broadcast()
 		}
 		return !l.starved
@@ -147,6 +149,7 @@ func (c *amqpConn) Input(data []byte) {
 			e.Link.Owner.(*amqpLink).take(e)
 		}
 	}
+	c.endRuns()
 	c.noteChange()
 }
 

@@ -7,27 +7,20 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/troupemq/troupe/supervision"
 	"github.com/troupemq/troupe/wire/amqp/codec"
 	"github.com/troupemq/troupe/wire/amqp/peer"
 	"github.com/troupemq/troupe/wire/client"
 )
 
-const (
-	// prefetchBytes stands in for a window in bytes, which AMQP lacks.
-	prefetchBytes = 64 << 20
-	// headBytes is room for what a broker puts around a body.
-	headBytes = 1 << 20
-)
+// partBytes is the most of a body that is given to the connection at once. It fits the usual frame.
+const partBytes = 120 << 10
 
 // An amqpLink is a sender, a receiver or a coordinator.
 type amqpLink struct {
 	conn *amqpConn
 	core *peer.Link
 
-	// These belong to the link's goroutine.
-	encoded []byte
-	held    []amqpDelivery // received and not acknowledged
+	encoded []byte // belongs to the link's goroutine
 
 	// The connection's lock guards the rest.
 	waiters
@@ -35,14 +28,7 @@ type amqpLink struct {
 	starved            bool
 	sent, confirmed    uint64
 	declared           []byte
-	inbox              supervision.FIFO[amqpDelivery]
-	prefetch, owed     uint32 // owed is credit that is yet to be granted again
-}
-
-type amqpDelivery struct {
-	id         uint32
-	presettled bool
-	body       []byte
+	amqpReceiving
 }
 
 func terminus(d destination) codec.Terminus {
@@ -53,7 +39,7 @@ func terminus(d destination) codec.Terminus {
 }
 
 func (c *amqpConn) attach(ctx context.Context, start func() (*peer.Link, error), prefetch uint32) (*amqpLink, error) {
-	l := &amqpLink{conn: c, prefetch: prefetch}
+	l := &amqpLink{conn: c, amqpReceiving: amqpReceiving{prefetch: prefetch}}
 	l.changed.L = &c.mutex
 	err := c.when(ctx, &l.waiters, nil, func() (err error) {
 		if l.core, err = start(); err == nil {
@@ -87,16 +73,6 @@ func (c *amqpConn) newSender(ctx context.Context, to destination) (sender, error
 	return c.attachSender(ctx, to)
 }
 
-func (c *amqpConn) newReceiver(ctx context.Context, from destination, prefetch int, filter string) (receiver, error) {
-	source := codec.Source{Terminus: terminus(from)}
-	if filter != "" {
-		source.Filters = codec.MapOf(codec.Symbol("jms-selector"), codec.Value(codec.AppendDescribed(nil, codec.SelectorFilter, filter)))
-	}
-	prefetch = max(min(prefetch, prefetchBytes/c.largestBytes), 1)
-	l, err := c.attach(ctx, func() (*peer.Link, error) { return c.core.NewReceiver(source, uint64(c.largestBytes)+headBytes) }, uint32(prefetch))
-	return l, explainRefusal(from, err)
-}
-
 func (c *amqpConn) send(ctx context.Context, to destination, m client.Message) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
@@ -111,14 +87,16 @@ func (c *amqpConn) send(ctx context.Context, to destination, m client.Message) e
 }
 
 func (l *amqpLink) take(e *peer.Event) {
+	if e.Kind == peer.Delivered || e.Kind == peer.Aborted {
+		l.takePart(e)
+		return
+	}
 	l.changed.Broadcast()
 	switch e.Kind {
 	case peer.Attached:
 		l.attached = true
 	case peer.Detached:
 		l.detached, l.err = true, cmp.Or(l.err, e.Err)
-	case peer.Delivered:
-		l.inbox.Push(amqpDelivery{e.ID, e.Presettled, slices.Clone(payloadOf(e.Message))})
 	case peer.Settled:
 		l.confirmed += e.Count
 		switch state := e.State; {
@@ -138,27 +116,38 @@ func (l *amqpLink) when(ctx context.Context, ready func() bool, act func() error
 	return l.conn.when(ctx, &l.waiters, ready, act)
 }
 
-// transfer sends l.encoded.
-func (l *amqpLink) transfer(ctx context.Context, tx []byte) error {
-	ready := func() bool {
-		if !l.core.Ready() {
-			if !l.starved {
-				l.starved, l.conn.starved = true, append(l.conn.starved, l)
-			}
-			return false
-		}
-		return l.sent-l.confirmed < windowMessages
+// hasRoom is for the start of a message, or for the next part of one.
+func (l *amqpLink) hasRoom() bool {
+	room := l.core.Ready() || l.core.Hungry()
+	if !room && !l.starved {
+		l.starved, l.conn.starved = true, append(l.conn.starved, l)
 	}
-	return l.when(ctx, ready, func() error {
-		_, err := l.core.Send(l.encoded, tx)
+	return room
+}
+
+// transfer sends l.encoded, and then the rest of the message.
+func (l *amqpLink) transfer(ctx context.Context, rest, tx []byte) error {
+	err := l.when(ctx, func() bool { return l.hasRoom() && l.sent-l.confirmed < windowMessages }, func() error {
+		_, err := l.core.Start(l.encoded, int64(len(rest)), tx)
 		l.sent++
 		return err
 	})
+	for part := range slices.Chunk(rest, partBytes) {
+		if err == nil {
+			err = l.when(ctx, l.hasRoom, func() error { return l.core.Continue(part) })
+		}
+	}
+	return err
+}
+
+func (l *amqpLink) sendIn(ctx context.Context, m *client.Message, tx []byte) error {
+	first := min(len(m.Body), partBytes)
+	l.encoded = append(appendHead(l.encoded[:0], m), m.Body[:first]...)
+	return l.transfer(ctx, m.Body[first:], tx)
 }
 
 func (l *amqpLink) sendAsync(ctx context.Context, m client.Message) error {
-	l.encoded = appendMessage(l.encoded[:0], &m)
-	return l.transfer(ctx, nil)
+	return l.sendIn(ctx, &m, nil)
 }
 
 func (l *amqpLink) Send(ctx context.Context, m client.Message) error {
@@ -181,46 +170,6 @@ func (r amqpReceipt) Wait(ctx context.Context) error {
 func (l *amqpLink) lastReceipt() receipt { return amqpReceipt{l, l.sent} }
 
 func (l *amqpLink) Flush(ctx context.Context) error { return amqpReceipt{l, l.sent}.Wait(ctx) }
-
-func (l *amqpLink) receive(ctx context.Context) (body []byte, err error) {
-	err = l.when(ctx, func() bool {
-		if l.inbox.Len() == 0 {
-			return false
-		}
-		// Taken here, since to act would wake the transport for nothing.
-		d := l.inbox.Pop()
-		body, d.body = d.body, nil
-		l.held = append(l.held, d)
-		return true
-	}, nil)
-	return body, err
-}
-
-func (l *amqpLink) Buffered() int {
-	l.conn.mutex.Lock()
-	defer l.conn.mutex.Unlock()
-	return l.inbox.Len()
-}
-
-func (l *amqpLink) acknowledge(ctx context.Context) error { return l.accept(ctx, nil) }
-
-func (l *amqpLink) accept(ctx context.Context, tx []byte) error {
-	return l.when(ctx, nil, func() error {
-		for _, d := range l.held {
-			if d.presettled {
-				return errors.New("the broker sent a message as settled, though the link asked to acknowledge each")
-			}
-			if err := l.conn.core.Settle(d.id, codec.State{Outcome: codec.Accepted, Tx: tx}); err != nil {
-				return err
-			}
-		}
-		if l.owed, l.held = l.owed+uint32(len(l.held)), l.held[:0]; l.owed > l.prefetch/4 {
-			l.core.Grant(l.owed)
-			l.owed = 0
-		}
-		return nil
-	})
-}
 
 func (l *amqpLink) Close(ctx context.Context) error {
 	err := l.when(ctx, func() bool { return l.confirmed == l.sent }, func() error {

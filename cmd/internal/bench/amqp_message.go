@@ -11,8 +11,8 @@ var (
 	transientHeader = codec.AppendComposite(nil, &codec.Header{Priority: codec.DefaultPriority})
 )
 
-// appendMessage encodes those fields of m that the workloads use.
-func appendMessage(out []byte, m *client.Message) []byte {
+// appendHead encodes those fields of m that the workloads use, up to the first byte of the body.
+func appendHead(out []byte, m *client.Message) []byte {
 	switch level := m.Priority.Level(); {
 	case level != codec.DefaultPriority:
 		out = codec.AppendComposite(out, &codec.Header{Durable: !m.Transient, Priority: uint8(level)})
@@ -39,7 +39,7 @@ func appendMessage(out []byte, m *client.Message) []byte {
 	if properties != nil {
 		out = codec.AppendDescribed(out, codec.ApplicationPropertiesSection, codec.MapOf(properties...))
 	}
-	return append(codec.AppendBodyStart(out, int64(len(m.Body)), false), m.Body...)
+	return codec.AppendBodyStart(out, int64(len(m.Body)), false)
 }
 
 // payloadOf returns the first data section's bytes. Of a malformed message it returns

@@ -34,8 +34,7 @@ func (f *amqpForwarder) forward(ctx context.Context, body []byte) error {
 	if err := f.from.accept(ctx, tx); err != nil {
 		return err
 	}
-	f.to.encoded = appendMessage(f.to.encoded[:0], &client.Message{Body: body})
-	if err := f.to.transfer(ctx, tx); err != nil {
+	if err := f.to.sendIn(ctx, &client.Message{Body: body}, tx); err != nil {
 		return err
 	}
 	if err := f.control(ctx, tx); err != nil {
@@ -60,5 +59,5 @@ func (f *amqpForwarder) control(ctx context.Context, tx []byte) error {
 func (f *amqpForwarder) request(ctx context.Context, body codec.Composite) error {
 	l := f.coordinator
 	l.encoded = codec.AppendDescribed(l.encoded[:0], codec.ValueSection, codec.Value(codec.AppendComposite(nil, body)))
-	return l.transfer(ctx, nil)
+	return l.transfer(ctx, nil, nil)
 }

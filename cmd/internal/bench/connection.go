@@ -110,8 +110,8 @@ type receiver interface {
 	receive(ctx context.Context) (body []byte, err error)
 	// acknowledge covers all that has been received, and does not wait.
 	acknowledge(ctx context.Context) error
-	// Buffered is how many can be received without waiting.
-	Buffered() int
+	// follow gives f every message up to the end marker, and acknowledges them.
+	follow(ctx context.Context, f *follower) error
 	// Close returns when the broker has dealt with the acks.
 	Close(ctx context.Context) error
 }

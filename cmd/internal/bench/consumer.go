@@ -6,8 +6,6 @@ import (
 	"time"
 )
 
-const ackRunMessages = 256
-
 type consumer struct {
 	run         *run
 	lane        *lane
@@ -33,43 +31,22 @@ func (c *consumer) consume(ctx context.Context) error {
 			return err
 		}
 	}
-	for {
-		ended, err := c.takeRun(ctx)
-		if err != nil {
-			return err
-		}
-		if ended {
-			return c.link.Close(ctx)
-		}
-		c.lane.wakeProducers()
+	if err := c.link.follow(ctx, &follower{check: c.check, counted: c.count}); err != nil {
+		return err
 	}
+	return c.link.Close(ctx)
 }
 
-// takeRun waits for a message, takes those that are buffered behind it, and
-// acknowledges them together.
-func (c *consumer) takeRun(ctx context.Context) (ended bool, err error) {
-	for taken, length := 1, 1; ; taken++ {
-		body, err := c.link.receive(ctx)
-		if err != nil {
-			return false, err
-		}
-		if string(body) == endMarker {
-			return true, c.link.acknowledge(ctx)
-		}
-		s, err := c.checker.check(body)
-		if err != nil {
-			return false, err
-		}
-		if s.sent != 0 {
-			c.lastReceipt = c.run.now()
-			c.deliveries.record(c.lastReceipt - s.sent)
-		}
-		if taken == 1 {
-			length = min(1+c.link.Buffered(), ackRunMessages)
-		}
-		if taken == length {
-			c.received.Add(uint64(taken))
-			return false, c.link.acknowledge(ctx)
-		}
+func (c *consumer) check(body []byte) error {
+	s, err := c.checker.check(body)
+	if err == nil && s.sent != 0 {
+		c.lastReceipt = c.run.now()
+		c.deliveries.record(c.lastReceipt - s.sent)
 	}
+	return err
+}
+
+func (c *consumer) count(more uint64) {
+	c.received.Add(more)
+	c.lane.wakeProducers()
 }

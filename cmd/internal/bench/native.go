@@ -77,3 +77,27 @@ func (r *nativeReceiver) receive(ctx context.Context) (body []byte, err error) {
 }
 
 func (r *nativeReceiver) acknowledge(ctx context.Context) error { return r.last.AckThrough(ctx) }
+
+// follow acknowledges together the messages that it finds buffered, up to a limit.
+func (r *nativeReceiver) follow(ctx context.Context, f *follower) error {
+	const runMessages, runBytes = 256, 256 << 10
+	for !f.ended {
+		for taken, length, sizeBytes := 0, 1, 0; taken < length && sizeBytes < runBytes && !f.ended; taken++ {
+			body, err := r.receive(ctx)
+			if err == nil {
+				err = f.take(body)
+			}
+			if err != nil {
+				return err
+			}
+			if sizeBytes += len(body); taken == 0 {
+				length = min(1+r.Buffered(), runMessages)
+			}
+		}
+		if err := r.acknowledge(ctx); err != nil {
+			return err
+		}
+		f.endRun()
+	}
+	return nil
+}

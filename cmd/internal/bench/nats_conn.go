@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"strings"
@@ -23,7 +22,7 @@ import (
 // others'. A queue is a JetStream work queue, and a topic a core subject.
 const natsScheme = "nats://"
 
-const natsBufferBytes = 64 << 10
+const natsBufferBytes = 256 << 10
 
 type natsConn struct {
 	endpoint
@@ -38,14 +37,19 @@ type natsConn struct {
 	pings, pongs uint64
 	// A subscription's id is its index.
 	subscriptions []*natsSubscription
+	// touched are those that have had messages in this read.
+	touched []*natsSubscription
 }
 
-// A natsSubscription hands each message to take, under the connection's lock.
+// A natsSubscription hands each message to take, under the connection's lock. Its bytes are valid only during the call.
 type natsSubscription struct {
 	waiters
 	conn        *natsConn
 	id, subject string
-	take        func(reply string, body []byte) error
+	take        func(reply, body []byte) error
+	// endRun follows the messages of one read.
+	endRun  func()
+	touched bool
 }
 
 func dialNATS(ctx context.Context, e endpoint) (connection, error) {
@@ -110,62 +114,77 @@ func (c *natsConn) write() {
 	}
 }
 
+// read parses in place. The buffer grows to natsBufferBytes while reads fill it, and beyond for one long message.
 func (c *natsConn) read() error {
-	in := bufio.NewReaderSize(c.socket, natsBufferBytes)
-	for fields := make([][]byte, 0, 8); ; {
-		line, err := in.ReadSlice('\n')
+	for buffer := make([]byte, 0, 4<<10); ; {
+		n, err := c.socket.Read(buffer[len(buffer):cap(buffer)])
 		if err != nil {
 			return fmt.Errorf("connection lost: %w", err)
 		}
-		fields = fields[:0]
-		for field := range bytes.FieldsSeq(line) {
-			fields = append(fields, field)
-		}
+		buffer = buffer[:len(buffer)+n]
+		rest, err := c.input(buffer)
 		switch {
-		case len(fields) >= 4 && bytes.HasSuffix(fields[0], []byte("MSG")):
-			err = c.readMessage(in, fields)
-		case bytes.HasPrefix(line, []byte("PING")):
-			err = c.when(context.Background(), &c.waiters, nil, func(out []byte) []byte { return append(out, "PONG\r\n"...) })
-		case bytes.HasPrefix(line, []byte("PONG")):
-			c.mutex.Lock()
-			c.pongs++
-			c.changed.Broadcast()
-			c.mutex.Unlock()
-		case !bytes.HasPrefix(line, []byte("INFO")):
-			err = fmt.Errorf("NATS said %.200q", line)
-		}
-		if err != nil {
+		case err != nil:
 			return err
+		case len(rest) > c.largestBytes+2*headBytes:
+			return fmt.Errorf("NATS said %.200q", rest)
+		case len(buffer) == cap(buffer) && (len(buffer) < natsBufferBytes || len(rest) == len(buffer)):
+			buffer = append(make([]byte, 0, 4*len(buffer)), rest...)
+		case len(rest) < len(buffer):
+			buffer = append(buffer[:0], rest...)
 		}
 	}
 }
 
-// readMessage follows MSG SUBJECT ID [REPLY] SIZE. No workload sends headers, so an HMSG is a status, such as 503.
-func (c *natsConn) readMessage(in io.Reader, fields [][]byte) error {
-	id, idErr := strconv.ParseUint(string(fields[2]), 10, 31)
-	size, sizeErr := strconv.ParseUint(string(fields[len(fields)-1]), 10, 31)
-	if idErr != nil || sizeErr != nil || size > uint64(c.largestBytes+headBytes) {
-		return fmt.Errorf("NATS said %.200q", fields)
-	}
-	status, reply := len(fields[0]) > len("MSG"), ""
-	if len(fields) == 5 {
-		reply = string(fields[3])
-	}
-	body := make([]byte, size+2)
-	if _, err := io.ReadFull(in, body); err != nil {
-		return fmt.Errorf("connection lost: %w", err)
-	}
+// input returns the start of what has not all come.
+func (c *natsConn) input(data []byte) (rest []byte, err error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if status || id >= uint64(len(c.subscriptions)) {
-		return fmt.Errorf("NATS said %.200q", body)
+	for length := 1; length > 0 && err == nil; data = data[length:] {
+		switch length = bytes.IndexByte(data, '\n') + 1; {
+		case length == 0, bytes.HasPrefix(data, []byte("INFO")):
+		case bytes.HasPrefix(data, []byte("MSG ")):
+			length, err = c.readMessage(data, length)
+		case bytes.HasPrefix(data, []byte("PING")):
+			c.enqueue(append(c.out, "PONG\r\n"...))
+		case bytes.HasPrefix(data, []byte("PONG")):
+			c.pongs++
+			c.changed.Broadcast()
+		default: // No workload sends headers, so an HMSG is a status, such as 503.
+			err = fmt.Errorf("NATS said %.200q", data)
+		}
+	}
+	for _, s := range c.touched {
+		s.touched = false
+		s.endRun()
+	}
+	c.touched = c.touched[:0]
+	return data, err
+}
+
+// readMessage takes data that starts with MSG SUBJECT ID [REPLY] SIZE. It returns the length with the body, or 0 if that has yet to come.
+func (c *natsConn) readMessage(data []byte, lineBytes int) (length int, _ error) {
+	space := []byte(" ")
+	_, fields, _ := bytes.Cut(bytes.TrimRight(data[len("MSG "):lineBytes], "\r\n"), space)
+	idText, fields, _ := bytes.Cut(fields, space)
+	reply, sizeText, hasReply := bytes.Cut(fields, space)
+	if !hasReply {
+		reply, sizeText = nil, reply
+	}
+	id, idErr := strconv.Atoi(string(idText))
+	size, sizeErr := strconv.Atoi(string(sizeText))
+	if idErr != nil || sizeErr != nil || uint(id) >= uint(len(c.subscriptions)) || uint(size) > uint(c.largestBytes+headBytes) {
+		return 0, fmt.Errorf("NATS said %.200q", data[:lineBytes])
+	}
+	if length = lineBytes + size + len("\r\n"); length > len(data) {
+		return 0, nil
 	}
 	s := c.subscriptions[id]
-	if err := s.take(reply, body[:size]); s.err == nil {
-		s.err = err
+	if !s.touched {
+		s.touched, c.touched = true, append(c.touched, s)
 	}
-	s.changed.Broadcast()
-	return nil
+	s.err = cmp.Or(s.err, s.take(reply, data[lineBytes:][:size]))
+	return length, nil
 }
 
 func (c *natsConn) end(cause error) {
@@ -191,9 +210,9 @@ func (c *natsConn) ping(ctx context.Context) error {
 }
 
 // subscribe takes an empty subject for a new inbox.
-func (c *natsConn) subscribe(ctx context.Context, subject string, take func(reply string, body []byte) error) (*natsSubscription, error) {
+func (c *natsConn) subscribe(ctx context.Context, subject string, take func(reply, body []byte) error) (*natsSubscription, error) {
 	s := &natsSubscription{conn: c, take: take}
-	s.changed.L = &c.mutex
+	s.changed.L, s.endRun = &c.mutex, s.changed.Broadcast
 	return s, s.when(ctx, nil, func(out []byte) []byte {
 		s.id, c.subscriptions = strconv.Itoa(len(c.subscriptions)), append(c.subscriptions, s)
 		s.subject = cmp.Or(subject, c.prefix+s.id)
@@ -234,7 +253,7 @@ func (c *natsConn) request(ctx context.Context, subject string, value any) (err 
 		}
 	}
 	answered := false
-	s, err := c.subscribe(ctx, "", func(_ string, answer []byte) error {
+	s, err := c.subscribe(ctx, "", func(_, answer []byte) error {
 		answered = true
 		return checkJetStream(answer)
 	})

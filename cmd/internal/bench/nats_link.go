@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,7 +46,7 @@ func (c *natsConn) newSender(ctx context.Context, to destination) (sender, error
 
 func (c *natsConn) attachSender(ctx context.Context, to destination) (s *natsSender, err error) {
 	s = &natsSender{to: c.subject(to), core: to.topic}
-	s.natsSubscription, err = c.subscribe(ctx, "", func(_ string, answer []byte) error {
+	s.natsSubscription, err = c.subscribe(ctx, "", func(_, answer []byte) error {
 		s.confirmed++
 		return checkJetStream(answer)
 	})
@@ -92,18 +93,18 @@ func (s *natsSender) Close(ctx context.Context) error {
 }
 
 type natsDelivery struct {
-	reply string
-	body  []byte
+	reply, body []byte
 }
 
 type natsReceiver struct {
 	*natsSubscription
-	inbox supervision.FIFO[natsDelivery]
+	follower *follower
+	inbox    supervision.FIFO[natsDelivery] // unless it has a follower
 
 	// A subscriber to a topic has none of these.
 	pull           string
-	held           []string // where the acks of received messages go
-	lastAck        string
+	acks           []byte // the frames for what has been received
+	lastAck        []byte // where the last of them goes
 	prefetch, owed int
 }
 
@@ -112,12 +113,8 @@ func (c *natsConn) newReceiver(ctx context.Context, from destination, prefetch i
 		return nil, errors.New("NATS has no filters on properties")
 	}
 	r, name := &natsReceiver{prefetch: max(min(prefetch, prefetchBytes/c.largestBytes), 1)}, c.subject(from)
-	take := func(reply string, body []byte) error {
-		r.inbox.Push(natsDelivery{reply, body})
-		return nil
-	}
 	if from.topic {
-		r.natsSubscription, err = c.subscribe(ctx, name, take)
+		r.natsSubscription, err = c.subscribe(ctx, name, r.take)
 		return r, cmp.Or(err, c.ping(ctx))
 	}
 	// The pulls bound what is unacknowledged, and a work queue takes only explicit acks.
@@ -126,10 +123,48 @@ func (c *natsConn) newReceiver(ctx context.Context, from destination, prefetch i
 		return nil, err
 	}
 	r.pull, r.owed = "$JS.API.CONSUMER.MSG.NEXT."+name+".bench", r.prefetch
-	if r.natsSubscription, err = c.subscribe(ctx, "", take); err != nil {
+	if r.natsSubscription, err = c.subscribe(ctx, "", r.take); err != nil {
 		return nil, err
 	}
 	return r, r.acknowledge(ctx)
+}
+
+func (r *natsReceiver) take(reply, body []byte) error {
+	if r.follower == nil {
+		r.inbox.Push(natsDelivery{slices.Clone(reply), slices.Clone(body)})
+		return nil
+	}
+	r.hold(reply)
+	return r.follower.take(body)
+}
+
+func (r *natsReceiver) hold(reply []byte) {
+	if r.pull != "" {
+		r.acks = append(append(append(r.acks, "PUB "...), reply...), " 0\r\n\r\n"...)
+		r.lastAck, r.owed = append(r.lastAck[:0], reply...), r.owed+1
+	}
+}
+
+func (r *natsReceiver) follow(ctx context.Context, f *follower) error {
+	r.conn.mutex.Lock()
+	defer r.conn.mutex.Unlock()
+	r.follower, r.endRun = f, r.endFollowedRun
+	defer func() { r.follower, r.endRun = nil, r.changed.Broadcast }()
+	for r.inbox.Len() > 0 {
+		d := r.inbox.Pop()
+		r.err = cmp.Or(r.err, r.take(d.reply, d.body))
+	}
+	r.endRun()
+	return r.await(ctx, &r.conn.waiters, func() bool { return f.ended })
+}
+
+func (r *natsReceiver) endFollowedRun() {
+	if r.follower.endRun(); len(r.acks) > 0 {
+		r.conn.enqueue(r.appendAcks(r.conn.out))
+	}
+	if r.err != nil || r.follower.ended {
+		r.changed.Broadcast()
+	}
 }
 
 func (r *natsReceiver) receive(ctx context.Context) (body []byte, err error) {
@@ -138,39 +173,26 @@ func (r *natsReceiver) receive(ctx context.Context) (body []byte, err error) {
 			return false
 		}
 		d := r.inbox.Pop()
-		if body = d.body; r.pull != "" {
-			r.held = append(r.held, d.reply)
-		}
+		body = d.body
+		r.hold(d.reply)
 		return true
 	}, nil)
 	return body, err
 }
 
-func (r *natsReceiver) Buffered() int {
-	r.conn.mutex.Lock()
-	defer r.conn.mutex.Unlock()
-	return r.inbox.Len()
-}
+func (r *natsReceiver) acknowledge(ctx context.Context) error { return r.when(ctx, nil, r.appendAcks) }
 
-func (r *natsReceiver) acknowledge(ctx context.Context) error {
-	if r.pull == "" {
-		return nil
+func (r *natsReceiver) appendAcks(out []byte) []byte {
+	if out, r.acks = append(out, r.acks...), r.acks[:0]; r.owed > r.prefetch/4 {
+		out, r.owed = appendPublish(out, r.pull, r.subject, strconv.AppendInt(nil, int64(r.owed), 10)), 0
 	}
-	return r.when(ctx, nil, func(out []byte) []byte {
-		for _, r.lastAck = range r.held {
-			out = appendPublish(out, r.lastAck, "", nil)
-		}
-		if r.owed, r.held = r.owed+len(r.held), r.held[:0]; r.owed > r.prefetch/4 {
-			out, r.owed = appendPublish(out, r.pull, r.subject, strconv.AppendInt(nil, int64(r.owed), 10)), 0
-		}
-		return out
-	})
+	return out
 }
 
 // Close repeats the last ack as a request, which is answered when those before it are done.
 func (r *natsReceiver) Close(ctx context.Context) error {
-	if err := r.when(ctx, nil, r.appendUnsubscribe); err != nil || r.lastAck == "" {
+	if err := r.when(ctx, nil, r.appendUnsubscribe); err != nil || r.lastAck == nil {
 		return err
 	}
-	return r.conn.request(ctx, r.lastAck, nil)
+	return r.conn.request(ctx, string(r.lastAck), nil)
 }

@@ -49,28 +49,10 @@ func (t *trial) drain(ctx context.Context, name string, check func(body []byte) 
 	if err != nil {
 		return err
 	}
-	for unacknowledged := uint64(1); ; unacknowledged++ {
-		body, err := link.receive(ctx)
-		if err != nil {
-			return err
-		}
-		if string(body) == endMarker {
-			if err := link.acknowledge(ctx); err != nil {
-				return err
-			}
-			return link.Close(ctx)
-		}
-		if err := check(body); err != nil {
-			return err
-		}
-		if unacknowledged == ackRunMessages || len(body) > 64<<10 || link.Buffered() == 0 {
-			if err := link.acknowledge(ctx); err != nil {
-				return err
-			}
-			t.moved.Add(unacknowledged)
-			unacknowledged = 0
-		}
+	if err := link.follow(ctx, &follower{check: check, counted: func(more uint64) { t.moved.Add(more) }}); err != nil {
+		return err
 	}
+	return link.Close(ctx)
 }
 
 // drainInOrder expects count messages of one producer, and calls each for every one.

@@ -11,17 +11,14 @@ import (
 type waiters struct {
 	changed sync.Cond
 	err     error // why it has ended
+
+	// watched is the last context waited under. To watch it anew for each wait would cost more than the wait.
+	watched context.Context
 }
 
 // await is called under the lock. It returns when ready, which may be nil, has
 // said so once, and gives up when w or its connection has ended.
 func (w *waiters) await(ctx context.Context, conn *waiters, ready func() bool) error {
-	var stop func() bool
-	defer func() {
-		if stop != nil {
-			stop()
-		}
-	}()
 	for {
 		if err := cmp.Or(w.err, conn.err); err != nil || ready == nil || ready() {
 			return err
@@ -29,8 +26,9 @@ func (w *waiters) await(ctx context.Context, conn *waiters, ready func() bool) e
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if stop == nil {
-			stop = context.AfterFunc(ctx, w.rouse)
+		if ctx != w.watched {
+			w.watched = ctx
+			context.AfterFunc(ctx, w.rouse)
 		}
 		w.changed.Wait()
 	}

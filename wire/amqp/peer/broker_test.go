@@ -48,7 +48,10 @@ func (c *live) until(ready func() bool) {
 		data := make([]byte, 64<<10) // The events keep it.
 		n, err := c.socket.Read(data)
 		check(c.t, err)
-		c.events = append(c.events, c.Input(data[:n])...)
+		for _, e := range c.Input(data[:n]) {
+			e.Message = slices.Clone(e.Message)
+			c.events = append(c.events, e)
+		}
 	}
 }
 
@@ -68,7 +71,7 @@ func (c *live) next(kind peer.Kind) peer.Event {
 func (c *live) links(address string) (sender, receiver *peer.Link) {
 	sender, err := c.NewSender(codec.Target{Terminus: codec.Terminus{Address: address}})
 	check(c.t, err)
-	receiver, err = c.NewReceiver(codec.Source{Terminus: codec.Terminus{Address: address}}, 8<<20)
+	receiver, err = c.NewReceiver(codec.Source{Terminus: codec.Terminus{Address: address}})
 	check(c.t, err)
 	receiver.Grant(10)
 	return sender, receiver
@@ -89,8 +92,13 @@ func (c *live) send(l *peer.Link, message, tx []byte, want codec.Descriptor) cod
 func (c *live) receive(want []byte, state codec.State) {
 	c.t.Helper()
 	e := c.next(peer.Delivered)
-	if !bytes.HasSuffix(e.Message, want) {
-		c.t.Fatalf("got %.40q, want %.40q", e.Message, want)
+	got := slices.Clone(e.Message)
+	for e.More {
+		e = c.next(peer.Delivered)
+		got = append(got, e.Message...)
+	}
+	if !bytes.HasSuffix(got, want) {
+		c.t.Fatalf("got %.40q, want %.40q", got, want)
 	}
 	check(c.t, c.Settle(e.ID, state))
 }

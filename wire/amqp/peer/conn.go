@@ -117,6 +117,12 @@ func (c *Conn) read(data []byte) (rest []byte, err *fault.Error) {
 	if !whole || len(f.Body) == 0 {
 		return rest, err
 	}
+	if c.phase == opened && !f.SASL && f.Channel == c.brokerChannel {
+		var t codec.Transfer
+		if payload, ok := t.ReadUsual(f.Body); ok {
+			return rest, c.onTransfer(&t, payload)
+		}
+	}
 	d, v, payload, err := f.Performative()
 	switch {
 	case err != nil:

@@ -162,7 +162,7 @@ func FuzzInput(f *testing.F) {
 				check(t, err)
 			}
 			for _, e := range s.Input(piece) {
-				if e.Kind == peer.Delivered && len(e.Message) > maxMessageSize || e.Kind == peer.Settled && e.Count == 0 {
+				if e.Kind == peer.Settled && e.Count == 0 {
 					t.Fatalf("got %+v", e)
 				}
 				if e.Kind == peer.Delivered && !s.Done() {

@@ -15,7 +15,7 @@ const (
 	Detached
 	// Settled gives the outcome of messages that were sent.
 	Settled
-	// Delivered brings a message.
+	// Delivered brings a message, or a part of one.
 	Delivered
 	// Aborted says that the message of which parts have been Delivered is not to be.
 	Aborted
@@ -38,6 +38,6 @@ type Event struct {
 	Message    []byte
 	ID         uint32
 	Presettled bool
-	// More says that Message is only a part, and not the last. See [Conn.NewPartReceiver].
+	// More says that Message is only a part, and not the last.
 	More bool
 }

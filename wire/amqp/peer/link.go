@@ -28,15 +28,14 @@ type Link struct {
 	handle   uint32
 	receives bool
 	state    linkState
-	answered bool  // the broker's attach has come
-	cause    error // of a detach from this side
+	answered bool // the broker's attach has come
 
 	count, credit  uint32 // the specification's delivery-count and link-credit
 	drain, flowDue bool
-	// maxMessageBytes is the receiving side's limit. 0 is none.
+	// maxMessageBytes is the broker's limit for a sender. 0 is none.
 	maxMessageBytes uint64
 
-	inParts, filtered bool
+	filtered bool
 
 	sent     uint64
 	arriving arrival
@@ -54,22 +53,9 @@ func (c *Conn) NewCoordinator() (*Link, error) {
 	return c.attach(codec.Attach{SendMode: codec.SendUnsettled, Source: source, Coordinator: coordinator, InitialDeliveryCount: codec.Some(0)})
 }
 
-// NewReceiver attaches a link that has no credit yet. A message of more than
-// maxMessageBytes, which must be above 0, detaches it.
-func (c *Conn) NewReceiver(from codec.Source, maxMessageBytes uint64) (*Link, error) {
-	if maxMessageBytes == 0 {
-		return nil, fault.New(fault.InvalidValue, "a receiver needs a limit on the size of a message")
-	}
-	return c.attach(codec.Attach{Receiver: true, SendMode: codec.SendUnsettled, Source: &from, Target: &codec.Target{}, MaxMessageBytes: maxMessageBytes})
-}
-
-// NewPartReceiver is [Conn.NewReceiver] for messages of any size, each frame of which is Delivered as it comes.
-func (c *Conn) NewPartReceiver(from codec.Source) (*Link, error) {
-	l, err := c.attach(codec.Attach{Receiver: true, SendMode: codec.SendUnsettled, Source: &from, Target: &codec.Target{}})
-	if err == nil {
-		l.inParts = true
-	}
-	return l, err
+// NewReceiver attaches a link that has no credit yet. It holds nothing of a message: each frame is Delivered as it comes.
+func (c *Conn) NewReceiver(from codec.Source) (*Link, error) {
+	return c.attach(codec.Attach{Receiver: true, SendMode: codec.SendUnsettled, Source: &from, Target: &codec.Target{}})
 }
 
 // Filtered reports whether the broker has said that it applies a filter to an attached receiver. It ignores one that it does not know.
@@ -94,7 +80,7 @@ func (c *Conn) attach(frame codec.Attach) (*Link, error) {
 	if err := c.write(&frame); err != nil {
 		return nil, err
 	}
-	c.links[handle] = &Link{conn: c, name: frame.Name, handle: frame.Handle, receives: frame.Receiver, maxMessageBytes: frame.MaxMessageBytes}
+	c.links[handle] = &Link{conn: c, name: frame.Name, handle: frame.Handle, receives: frame.Receiver}
 	return c.links[handle], nil
 }
 
@@ -135,14 +121,12 @@ func (c *Conn) onAttach(v codec.Value) *fault.Error {
 }
 
 // Detach closes the link, after what has been settled so far. A message that is only partly sent is given up.
-func (l *Link) Detach() { l.detach(nil) }
-
-func (l *Link) detach(tell *codec.Error) {
+func (l *Link) Detach() {
 	if c := l.conn; c.phase == opened && l.state < detaching {
 		if l.state, l.arriving = detaching, (arrival{}); c.rest.link == l {
 			c.rest = remainder{}
 		}
-		c.mustWrite(&codec.Detach{Handle: l.handle, Closed: true, Error: tell})
+		c.mustWrite(&codec.Detach{Handle: l.handle, Closed: true})
 	}
 }
 
@@ -155,13 +139,14 @@ func (c *Conn) onDetach(v codec.Value) *fault.Error {
 	if err != nil {
 		return err
 	}
-	if l.cause == nil && (l.state != detaching || frame.Error != nil) {
-		l.cause = ended("link", frame.Error)
+	var cause error
+	if l.state != detaching || frame.Error != nil {
+		cause = ended("link", frame.Error)
 	}
-	l.detach(nil)
+	l.Detach()
 	l.state, c.links[l.handle] = detached, nil
 	delete(c.byHandle, frame.Handle)
 	c.unsettled = slices.DeleteFunc(c.unsettled, func(r sentRun) bool { return r.link == l })
-	c.events = append(c.events, Event{Kind: Detached, Link: l, Err: l.cause})
+	c.events = append(c.events, Event{Kind: Detached, Link: l, Err: cause})
 	return nil
 }

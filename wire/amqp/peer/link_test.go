@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -166,7 +165,7 @@ func TestADetachGivesUpAMessageThatIsPartlySent(t *testing.T) {
 	wantError(t, events[0].Err, "gave no reason")
 }
 
-func TestFramesAreJoinedAndOutcomesShareOneAcrossTheWrap(t *testing.T) {
+func TestFramesComeAsPartsAndOutcomesShareOneAcrossTheWrap(t *testing.T) {
 	s := newScript(t, codec.Open{}, 1)
 	s.receiver.Grant(4)
 	var got []string
@@ -176,7 +175,9 @@ func TestFramesAreJoinedAndOutcomesShareOneAcrossTheWrap(t *testing.T) {
 		delivery(math.MaxUint32, false, "c"), delivery(0, false, "d"), delivery(1, false, "e"),
 	) {
 		state := accepted
-		if got = append(got, string(e.Message)); e.ID == 1 {
+		if got = append(got, string(e.Message)); e.More || e.Kind == peer.Aborted {
+			continue
+		} else if e.ID == 1 {
 			state.Outcome = codec.Released
 		}
 		check(t, s.Settle(e.ID, state))
@@ -184,7 +185,7 @@ func TestFramesAreJoinedAndOutcomesShareOneAcrossTheWrap(t *testing.T) {
 	var run, last codec.Disposition
 	var flow codec.Flow
 	s.hearsOnly(&run, &last, &flow)
-	if !slices.Equal(got, []string{"ab", "c", "d", "e"}) || run.First != firstCount || run.Last != codec.Some(0) || last.State.Outcome != codec.Released {
+	if !slices.Equal(got, []string{"lost", "", "a", "b", "c", "d", "e"}) || run.First != firstCount || run.Last != codec.Some(0) || last.State.Outcome != codec.Released {
 		t.Errorf("got %q, %+v and %+v", got, run, last)
 	}
 	if flow.DeliveryCount != codec.Some(3) || flow.Credit != codec.Some(0) || flow.NextIncomingID != codec.Some(5) {
@@ -201,22 +202,11 @@ func TestTheSessionsWindowIsRenewedInsideAMessage(t *testing.T) {
 	}
 }
 
-func TestAMessageOverTheLimitEndsOnlyItsLink(t *testing.T) {
-	s := newScript(t, codec.Open{}, 1)
-	s.receiver.Grant(2)
-	events := s.says(delivery(0, true, strings.Repeat("a", maxMessageSize)), delivery(0, false, "b"), delivery(1, false, "c"))
-	var detach codec.Detach
-	if s.hearsOnly(&detach); len(events) > 0 || detach.Error.Condition != codec.MessageSizeExceeded {
-		t.Errorf("got %+v and %+v", events, detach)
-	}
-	wantError(t, s.says(frame(&codec.Detach{Handle: receiveHandle, Closed: true}))[0].Err, "limit of 1000 bytes")
-}
-
 func BenchmarkSendAndReceive(b *testing.B) {
 	s := newScript(b, codec.Open{}, math.MaxInt32)
 	s.says(frame(credit(0, math.MaxInt32, 0, math.MaxInt32)))
 	s.receiver.Grant(math.MaxInt32)
-	message, out := make([]byte, maxMessageSize), make([]byte, 0, 4<<10)
+	message, out := make([]byte, 1<<10), make([]byte, 0, 4<<10)
 	input := delivery(0, false, string(message))
 	b.ReportAllocs()
 	for b.Loop() {

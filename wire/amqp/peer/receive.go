@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"bytes"
 	"math"
 
 	"github.com/troupemq/troupe/actors/fault"
@@ -12,20 +11,6 @@ import (
 type arrival struct {
 	begun, presettled bool
 	id                uint32
-	// Its bytes are in parts, since one slice that grew with every frame would be copied many times over.
-	parts     [][]byte
-	sizeBytes int
-}
-
-// add keeps a copy. Short frames share a part, so that they cost no more than their bytes.
-func (a *arrival) add(payload []byte) {
-	const leastPartBytes = 16 << 10
-	if n := len(a.parts); n > 0 && len(a.parts[n-1]) < leastPartBytes {
-		a.parts[n-1] = append(a.parts[n-1], payload...)
-	} else {
-		a.parts = append(a.parts, bytes.Clone(payload))
-	}
-	a.sizeBytes += len(payload)
 }
 
 // Grant lets the broker send a receiver that many more messages. It may be called before the link is attached.
@@ -36,11 +21,7 @@ func (l *Link) Grant(messages uint32) {
 	}
 }
 
-func (c *Conn) onTransfer(v codec.Value, payload []byte) *fault.Error {
-	var t codec.Transfer
-	if err := t.Decode(v); err != nil {
-		return err
-	}
+func (c *Conn) onTransfer(t *codec.Transfer, payload []byte) *fault.Error {
 	l, err := c.linkOf(t.Handle)
 	switch {
 	case err != nil:
@@ -54,29 +35,14 @@ func (c *Conn) onTransfer(v codec.Value, payload []byte) *fault.Error {
 	if c.flowDue = c.flowDue || c.incomingLeft < windowFrames/2; l.state != attached {
 		return nil // It crossed the detach.
 	}
-	if err := l.begin(&t); err != nil {
+	if err := l.begin(t); err != nil {
 		return err
 	}
-	switch a := &l.arriving; {
-	case t.Aborted:
-		if *a = (arrival{}); l.inParts {
-			c.events = append(c.events, Event{Kind: Aborted, Link: l})
-		}
+	if a := &l.arriving; t.Aborted {
+		*a, c.events = arrival{}, append(c.events, Event{Kind: Aborted, Link: l})
 		l.Grant(1) // The owner has nothing to settle, and so would not make up for it.
-	case l.inParts:
-		c.events = append(c.events, Event{Kind: Delivered, Link: l, Message: payload, ID: a.id, Presettled: a.presettled, More: t.More})
-		a.begun = t.More
-	case uint64(a.sizeBytes+len(payload)) > l.maxMessageBytes:
-		l.cause = fault.New(fault.TooLarge, "the broker sent a message of more than the link's limit of %d bytes", l.maxMessageBytes)
-		l.detach(describe(codec.MessageSizeExceeded, l.cause))
-	case t.More:
-		a.add(payload)
-	default:
-		if a.parts != nil {
-			payload = bytes.Join(append(a.parts, payload), nil)
-		}
-		c.events = append(c.events, Event{Kind: Delivered, Link: l, Message: payload, ID: a.id, Presettled: a.presettled})
-		*a = arrival{}
+	} else {
+		a.begun, c.events = t.More, append(c.events, Event{Kind: Delivered, Link: l, Message: payload, ID: a.id, Presettled: a.presettled, More: t.More})
 	}
 	return nil
 }

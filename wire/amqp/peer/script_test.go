@@ -32,11 +32,10 @@ func wantError(t reporter, err error, part string) {
 
 // The scripted broker's numbers differ from the client's, and its counts are about to wrap.
 const (
-	channel        = 7
-	sendHandle     = 11
-	receiveHandle  = 12
-	firstCount     = math.MaxUint32 - 1
-	maxMessageSize = 1000
+	channel       = 7
+	sendHandle    = 11
+	receiveHandle = 12
+	firstCount    = math.MaxUint32 - 1
 )
 
 var (
@@ -81,7 +80,7 @@ func newScript(t reporter, open codec.Open, window uint32) *script {
 	var err error
 	s.sender, err = s.NewSender(codec.Target{})
 	check(t, err)
-	s.receiver, err = s.NewReceiver(codec.Source{}, maxMessageSize)
+	s.receiver, err = s.NewReceiver(codec.Source{})
 	check(t, err)
 	s.says(frame(&codec.Attach{Name: "c-1", Handle: sendHandle, Receiver: true, Target: &codec.Target{}}),
 		frame(&codec.Attach{Name: "c-2", Handle: receiveHandle, Source: &codec.Source{}, InitialDeliveryCount: codec.Some(firstCount)}))

@@ -113,7 +113,12 @@ func (c *Conn) resume() {
 // writeTransfer writes one frame, and returns what did not fit.
 func (c *Conn) writeTransfer(t *codec.Transfer, payload []byte) (rest []byte) {
 	start := len(c.out)
-	out := t.Append(codec.StartFrame(c.out, 0))
+	out := codec.StartFrame(c.out, 0)
+	if t.ID.Set && !t.More && t.State.Tx == nil {
+		out = codec.AppendWholeTransfer(out, t.Handle, t.ID.Value, t.Tag)
+	} else {
+		out = t.Append(out)
+	}
 	if len(out)-start+len(payload) > c.frameBytes {
 		t.More = true
 		out = t.Append(codec.StartFrame(out[:start], 0))

@@ -53,7 +53,11 @@ func (c *Conn) onBegin(channel uint16, v codec.Value) *fault.Error {
 func (c *Conn) onSessionFrame(d codec.Descriptor, v codec.Value, payload []byte) *fault.Error {
 	switch d {
 	case codec.DescribesTransfer:
-		return c.onTransfer(v, payload)
+		var t codec.Transfer
+		if err := t.Decode(v); err != nil {
+			return err
+		}
+		return c.onTransfer(&t, payload)
 	case codec.DescribesDisposition:
 		return c.onDisposition(v)
 	case codec.DescribesFlow:

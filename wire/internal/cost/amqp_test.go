@@ -46,7 +46,7 @@ func (c *amqpClient) attach() {
 		c.sender = attaching(c.conn.NewSender(codec.Target{Terminus: codec.Terminus{Address: c.to}}))
 	}
 	if c.from != "" {
-		c.receiver = attaching(c.conn.NewReceiver(codec.Source{Terminus: codec.Terminus{Address: c.from}}, 2*bodyBytes))
+		c.receiver = attaching(c.conn.NewReceiver(codec.Source{Terminus: codec.Terminus{Address: c.from}}))
 		c.receiver.Grant(window)
 	}
 	if c.forwards() {
