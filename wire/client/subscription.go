@@ -63,6 +63,13 @@ func (s *Subscription) next(ctx context.Context, start func(*clientcore.Call)) (
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	var buffered clientcore.Delivery
+	s.conn.mu.Lock()
+	atHand := s.core.ReceiveBuffered(&buffered)
+	s.conn.mu.Unlock()
+	if atHand {
+		return newDelivery(&buffered, s), nil
+	}
 	w := s.conn.run(ctx, start)
 	var d *Delivery
 	if w.Err == nil {

@@ -183,6 +183,17 @@ func (s *Subscription) receive(call *Call, thorough bool) {
 	}
 }
 
+// ReceiveBuffered is [Subscription.Receive] for a delivery that is at hand and needs no ack
+// from here, which spares it a [Call]. It reports false, and does nothing, for any other.
+func (s *Subscription) ReceiveBuffered(d *Delivery) bool {
+	if s.err != nil || s.buffer.Len() == 0 || s.config.AutoAckBatch > 0 || s.buffer.At(0).Download != nil {
+		return false
+	}
+	*d = s.buffer.Pop()
+	s.see(d)
+	return true
+}
+
 // Buffered is the number of deliveries that a receive would not wait for.
 func (s *Subscription) Buffered() int {
 	if s.buffer.Len() == 0 {
@@ -194,19 +205,22 @@ func (s *Subscription) Buffered() int {
 // hand gives the application the delivery that is in call.
 func (s *Subscription) hand(call *Call) {
 	call.leave()
-	tag := call.Delivery.Tag
-	s.take(&call.Delivery)
-	s.seenTag = tag
-	if !s.config.Browse { // With nothing unsettled, no mode has anything to acknowledge.
-		s.acks.unsettled.Add(tag)
-	}
+	s.see(&call.Delivery)
 	if d := call.Delivery.Download; d != nil {
 		d.autoAck = call.thorough
 		call.finish(nil)
 	} else if call.thorough {
-		s.autoAck(tag, call)
+		s.autoAck(call.Delivery.Tag, call)
 	} else {
 		call.finish(nil)
+	}
+}
+
+func (s *Subscription) see(d *Delivery) {
+	s.take(d)
+	s.seenTag = d.Tag
+	if !s.config.Browse { // With nothing unsettled, no mode has anything to acknowledge.
+		s.acks.unsettled.Add(d.Tag)
 	}
 }
 

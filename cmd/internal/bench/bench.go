@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 )
@@ -78,6 +79,14 @@ func (o Options) reporter(phase string) func(count uint64) {
 		if o.Progress != nil {
 			o.Progress(phase, count)
 		}
+	}
+}
+
+// TuneRuntime is for a process that is only a driver. It has Go collect less often,
+// since the driver's CPU is taken from the broker's. GOGC wins.
+func TuneRuntime() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
 	}
 }
 

@@ -37,6 +37,7 @@ func benchCommand() *cobra.Command {
 			return cmp.Or(err, f.check(cmd, workloads))
 		},
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
+			bench.TuneRuntime()
 			return f.run(interruptible(cmd.Context()), cmd, workloads)
 		}),
 	}

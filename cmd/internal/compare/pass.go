@@ -34,6 +34,7 @@ func (p *pass) execute(ctx context.Context) (err error) {
 	if runtime.GOOS != "linux" {
 		return errors.New("measuring needs Linux; only --from works here")
 	}
+	bench.TuneRuntime()
 	if p.dir, err = makeTemporary(p.data); err != nil {
 		return fmt.Errorf("--data: %w", err)
 	}

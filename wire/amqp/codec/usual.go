@@ -16,9 +16,11 @@ type usualField struct {
 func readUsual(data []byte, d Descriptor, want []Kind, fields []usualField) (sizeBytes int) {
 	var at, end, count int
 	switch {
-	case len(data) < 6 || data[0] != codeDescribed || data[1] != codeSmallUlong || Descriptor(data[2]) != d:
+	case len(data) < 4 || data[0] != codeDescribed || data[1] != codeSmallUlong || Descriptor(data[2]) != d:
 		return 0
-	case data[3] == codeList8:
+	case data[3] == codeList0:
+		return 4
+	case data[3] == codeList8 && len(data) >= 6:
 		at, end, count = 6, 5+int(data[4]), int(data[5])
 	case data[3] == codeList32 && len(data) >= 12 && binary.BigEndian.Uint64(data[4:])&^0xff_0000_00ff == 0:
 		at, end, count = 12, 8+int(data[7]), int(data[11])

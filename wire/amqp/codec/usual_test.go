@@ -14,6 +14,7 @@ var usualSamples = [][]byte{
 	AppendComposite(nil, &Transfer{Tag: []byte("last")}),
 	AppendComposite(nil, &Header{true, 9, 1000, true, 2}),
 	AppendComposite(nil, &Header{Durable: true, Priority: DefaultPriority}),
+	AppendComposite(nil, &Header{Priority: DefaultPriority}),
 	[]byte("\x00\x53\x70\xc0\x07\x02\x41\x70\x00\x00\x00\x09"),
 }
 
