@@ -150,9 +150,12 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 // OnClose implements gnet.EventHandler.
 func (l *loop) OnClose(socket gnet.Conn, err error) gnet.Action {
 	if c, ok := socket.Context().(*conn); ok {
-		if c.socket == socket && l.gathering { // A peer that has closed only its sending half can still be answered.
-			l.runTurns()
-			(*shortcut)(c).Run()
+		// A peer that has closed only its sending half can still be answered,
+		// also if its turns have run already, and the answer waits for the bell.
+		if c.socket == socket {
+			if l.runTurns(); c.woken.Load() {
+				(*shortcut)(c).Run()
+			}
 		}
 		c.closedByEngine(socket, err)
 	}

@@ -23,15 +23,20 @@ type counter struct {
 type tally struct {
 	pool  *supervision.Pool
 	reads atomic.Int64
-	// A read of "wait" holds the loop, from held until release.
+	// The turn after a read of "wait" holds the loop, from held until release.
 	held, release chan struct{}
 	sockets       chan int
 }
 
+// Run holds the loop once its round has ended. Held in a read, it would ring the bell ahead of the peers' closes.
+func (t *tally) Run() {
+	close(t.held)
+	<-t.release
+}
+
 func (c *counter) Input(data []byte) {
 	if string(data) == "wait" {
-		close(c.held)
-		<-c.release
+		c.pool.Schedule(c.tally)
 		return
 	}
 	c.reads.Add(1)
