@@ -163,10 +163,21 @@ func TestRunningOutOfDescriptorsHarmsNoOpenConnection(t *testing.T) {
 				release = useUpDescriptors(t, spare)
 				return nil
 			}}
-			unlucky, err := dialer.Dial("tcp", address)
-			must(t, err)
-			defer unlucky.Close()
-			if line := <-lines; !strings.Contains(line, "too many open files") || !strings.Contains(line, address) {
+			// A descriptor that the listener still held for the last connection may come free, and serve this one.
+			var line string
+			for line == "" {
+				unlucky, err := dialer.Dial("tcp", address)
+				must(t, err)
+				defer unlucky.Close()
+				select {
+				case line = <-lines:
+				case <-served(unlucky):
+					release()
+				case <-time.After(30 * time.Second):
+					t.Fatal("the connection was neither served nor refused")
+				}
+			}
+			if !strings.Contains(line, "too many open files") || !strings.Contains(line, address) {
 				t.Errorf("the log says %s", line)
 			}
 			ping(t, old)
@@ -175,6 +186,18 @@ func TestRunningOutOfDescriptorsHarmsNoOpenConnection(t *testing.T) {
 			ping(t, dial(t, address))
 		})
 	}
+}
+
+// served is closed if socket gets an echo.
+func served(socket net.Conn) <-chan struct{} {
+	echoed := make(chan struct{})
+	go func() {
+		_, _ = socket.Write([]byte{0}) // If it fails, so does the read.
+		if n, _ := socket.Read(make([]byte, 1)); n > 0 {
+			close(echoed)
+		}
+	}()
+	return echoed
 }
 
 // useUpDescriptors lowers this process's own limit, and fills all but spare.
