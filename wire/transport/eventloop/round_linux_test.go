@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -55,38 +56,62 @@ func (c *counter) Output(scratch []byte, _ int) ([]byte, bool) {
 
 func (*counter) Closed(error) {}
 
-// sendWhileHeld has the loop find a byte on each of count sockets at once.
-func sendWhileHeld(t *testing.T, count int, halfClose bool) (peers []net.Conn) {
+// holdLoop returns count idle connections of a loop that is held until release. The sockets are the loop's ends.
+func holdLoop(t *testing.T, count int) (n *Network, peers []net.Conn, sockets []int, release func()) {
 	all := &tally{pool: supervision.NewPool(0), held: make(chan struct{}), release: make(chan struct{}), sockets: make(chan int, count+1)}
 	n, err := New(Config{Scheduler: all.pool, Loops: 1})
 	must(t, err)
-	t.Cleanup(func() { must(t, n.Close()) })
+	release = sync.OnceFunc(func() { close(all.release) })
+	t.Cleanup(func() {
+		release()
+		must(t, n.Close())
+	})
 	listener, err := n.Listen("127.0.0.1:0", func(stream supervision.Stream) supervision.Handler {
 		all.sockets <- stream.(*conn).fd
 		return &counter{tally: all, stream: stream}
 	})
 	must(t, err)
-	var sockets []int
 	for range count + 1 {
 		peers, sockets = append(peers, dial(t, listener.Address())), append(sockets, <-all.sockets)
 	}
-	defer close(all.release)
 	_, err = peers[count].Write([]byte("wait"))
 	must(t, err)
 	<-all.held
-	for i, peer := range peers[:count] {
-		_, err = peer.Write([]byte{0})
+	return n, peers[:count], sockets[:count], release
+}
+
+// await has a time-out only to turn a hang into a failure.
+func await[T any](t *testing.T, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(30 * time.Second):
+		t.Fatal("gave up waiting")
+	}
+	return value
+}
+
+func awaitEvent(socket int, event int16) {
+	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+		_, err = unix.Poll([]unix.PollFd{{Fd: int32(socket), Events: event}}, 30_000)
+	}
+}
+
+// sendWhileHeld has the loop find a byte on each of count sockets at once.
+func sendWhileHeld(t *testing.T, count int, halfClose bool) []net.Conn {
+	_, peers, sockets, release := holdLoop(t, count)
+	defer release()
+	for i, peer := range peers {
+		_, err := peer.Write([]byte{0})
 		must(t, err)
 		awaited := int16(unix.POLLIN)
 		if halfClose {
 			must(t, peer.(*net.TCPConn).CloseWrite())
 			awaited = unix.POLLRDHUP
 		}
-		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-			_, err = unix.Poll([]unix.PollFd{{Fd: int32(sockets[i]), Events: awaited}}, 30_000)
-		}
+		awaitEvent(sockets[i], awaited)
 	}
-	return peers[:count]
+	return peers
 }
 
 // This also fails if a new gnet hides its descriptor elsewhere.
@@ -106,6 +131,103 @@ func TestPeerThatHalfClosesDuringARoundIsAnswered(t *testing.T) {
 			t.Errorf("the answer is %v, %v", answer, err)
 		}
 	}
+}
+
+// A chatterer has more to read after each read, until its turn has run.
+type chatterer struct {
+	echo
+	peer atomic.Pointer[net.Conn] // nil while it only echoes
+}
+
+func (c *chatterer) Input(data []byte) {
+	c.echo.Input(data)
+	if peer := c.peer.Load(); peer != nil {
+		if _, err := (*peer).Write(data); err == nil {
+			awaitEvent(c.stream.(*conn).fd, unix.POLLIN)
+		}
+	}
+}
+
+func TestSocketThatIsAlwaysReadyKeepsNoRoundOpen(t *testing.T) {
+	pool := supervision.NewPool(0)
+	n, err := New(Config{Scheduler: pool, Loops: 1})
+	must(t, err)
+	t.Cleanup(func() { must(t, n.Close()) })
+	c, hadTurn := &chatterer{}, make(chan struct{})
+	listener, err := n.Listen("127.0.0.1:0", func(stream supervision.Stream) supervision.Handler {
+		c.echo = echo{stream: stream, scheduler: pool, afterWake: func(*conn) {
+			if c.peer.Swap(nil) != nil {
+				close(hadTurn)
+			}
+		}}
+		return c
+	})
+	must(t, err)
+	peer := dial(t, listener.Address())
+	ping(t, peer) // Enrolling has rung the bell, which would end the round too.
+	c.peer.Store(&peer)
+	ping(t, peer)
+	await(t, hadTurn)
+}
+
+// A pauser pauses at every read, and resumes when it is told to.
+type pauser struct {
+	echo
+	resume atomic.Bool
+}
+
+func (p *pauser) Input(data []byte) {
+	p.stream.Pause(true)
+	p.echo.Input(data)
+}
+
+func (p *pauser) Output(scratch []byte, room int) ([]byte, bool) {
+	if p.resume.Swap(false) {
+		p.stream.Pause(false)
+	}
+	return p.echo.Output(scratch, room)
+}
+
+func TestReadOfAParkedSocketHasItsTurnsRun(t *testing.T) {
+	pool := supervision.NewPool(1) // The worker is for a wake from outside the loop.
+	t.Cleanup(pool.Close)
+	n, err := New(Config{Scheduler: pool, Loops: 1})
+	must(t, err)
+	t.Cleanup(func() { must(t, n.Close()) })
+	p, turns := &pauser{}, make(chan *conn, 8)
+	listener, err := n.Listen("127.0.0.1:0", func(stream supervision.Stream) supervision.Handler {
+		p.echo = echo{stream: stream, scheduler: pool, afterWake: func(c *conn) { turns <- c }}
+		return p
+	})
+	must(t, err)
+	peer := dial(t, listener.Address())
+	ping(t, peer)
+	c := await(t, turns)
+	c.mu.Lock() // The pass that answered has parked it.
+	socket := c.fd
+	c.mu.Unlock()
+
+	_, err = peer.Write([]byte{0})
+	must(t, err)
+	awaitEvent(socket, unix.POLLIN)
+	p.resume.Store(true)
+	c.Wake()
+	await(t, turns)
+}
+
+// gnet takes the event of its own stop together with the read, after which nothing would wake a loop that rests.
+func TestLoopThatReadsWhileItIsClosedDoesNotRest(t *testing.T) {
+	n, peers, sockets, release := holdLoop(t, 1)
+	closed := make(chan error, 1)
+	go func() { closed <- n.Close() }()
+	for err := error(nil); err == nil; time.Sleep(time.Millisecond) {
+		_, err = n.loops.all[0].bell.Stat()
+	}
+	_, err := peers[0].Write([]byte{0})
+	must(t, err)
+	awaitEvent(sockets[0], unix.POLLIN)
+	release()
+	must(t, await(t, closed))
 }
 
 func TestRestingLoopMissesNoNewSocket(t *testing.T) {
