@@ -102,7 +102,7 @@ func trials(rates []uint) []trial {
 		{name: "fanout", section: transient, main: true},
 	}
 	for _, rate := range rates {
-		all = append(all, trial{name: fmt.Sprint("rate-", rate), section: fixedRate, workload: stream, rate: uint64(rate)})
+		all = append(all, trial{name: fmt.Sprint("rate-", rate), section: fixedRate, main: true, workload: stream, rate: uint64(rate)})
 	}
 	return append(all,
 		trial{name: "backlog", section: durable, main: true, count: 200_000},
