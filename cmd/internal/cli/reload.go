@@ -34,14 +34,22 @@ func (r reloader) reload(ctx context.Context, broker *troupe.Broker) {
 		r.logger.Error("cannot reload, and nothing has changed", "error", err)
 		return
 	}
-	// The outcome is logged under the more talkative of the two levels.
-	r.level.Set(min(r.level.Level(), next.LogLevel))
-	if keys := r.started.NeedRestart(next); len(keys) > 0 {
-		r.logger.Warn("these options have changed, but take a restart", "options", strings.Join(keys, ", "))
-	}
-	r.logger.Info("reloaded", "file", file)
+	// The new level holds by the time that the outcome is logged, under the more talkative of the two.
+	outcome := slog.New(fixedLevel{r.logger.Handler(), min(r.level.Level(), next.LogLevel)})
 	r.level.Set(next.LogLevel)
+	if keys := r.started.NeedRestart(next); len(keys) > 0 {
+		outcome.Warn("these options have changed, but take a restart", "options", strings.Join(keys, ", "))
+	}
+	outcome.Info("reloaded", "file", file)
 }
+
+// fixedLevel overrides a handler's own level.
+type fixedLevel struct {
+	slog.Handler
+	least slog.Level
+}
+
+func (h fixedLevel) Enabled(_ context.Context, level slog.Level) bool { return level >= h.least }
 
 // load refuses what would read as empty by accident, since that would remove the users.
 func (r reloader) load(file string) (config.Config, error) {
