@@ -95,7 +95,9 @@ func (b *tab) watchConsole() {
 		func(e *proto.LogEntryAdded) {
 			// The browser logs each refusal by the API, which the page is there to show.
 			refusal := e.Entry.Source == proto.LogLogEntrySourceNetwork && strings.Contains(e.Entry.URL, "/api/v1/")
-			if !refusal && (e.Entry.Level == proto.LogLogEntryLevelError || e.Entry.Level == proto.LogLogEntryLevelWarning) {
+			// It asks for the icon when it likes, which may be after a test has stopped the broker. A 404 still counts.
+			lateIcon := strings.HasSuffix(e.Entry.URL, "/icon.svg") && strings.Contains(e.Entry.Text, "net::ERR_")
+			if !refusal && !lateIcon && (e.Entry.Level == proto.LogLogEntryLevelError || e.Entry.Level == proto.LogLogEntryLevelWarning) {
 				note(e.Entry.Text + " " + e.Entry.URL)
 			}
 		},
