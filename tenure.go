@@ -3,10 +3,12 @@ package troupe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/troupemq/troupe/actors"
+	"github.com/troupemq/troupe/actors/fault"
 	"github.com/troupemq/troupe/journal"
 	"github.com/troupemq/troupe/mgmt"
 	"github.com/troupemq/troupe/mgmt/courier"
@@ -51,6 +53,9 @@ func (b *Broker) beginTenure(disk journal.Disk) (*tenure, error) {
 		context.AfterFunc(t.stopping, remote.StopWaiting)
 	}
 	if err := t.open(); err != nil {
+		if b.isClosing() && errors.Is(err, fault.ShuttingDown) {
+			err = context.Canceled // Callers know a start that was called off by this alone.
+		}
 		return nil, cmp.Or(t.end(), err) // If the actors have failed, err only follows from that.
 	}
 	return t, nil
