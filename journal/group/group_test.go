@@ -255,6 +255,21 @@ func TestEveryMemberCanBeReplaced(t *testing.T) {
 	l.verifyAll()
 }
 
+// Followers count votes by the roster that they know to be committed, so the answer must wait until they do.
+func TestARemovalHoldsIfTheLeaderDiesAsItAnswers(t *testing.T) {
+	for seed := range uint64(8) {
+		l := running(t, seed, "abcd")
+		gone := l.followers()[0]
+		gone.kill()
+		l.write(5)
+		if err := l.remove(gone.name); err != nil {
+			t.Fatal(err)
+		}
+		l.active().kill()
+		l.awaitActive()
+	}
+}
+
 func TestChangesThatAreRefused(t *testing.T) {
 	l := running(t, 11, "abc")
 	leader, followers := l.active(), l.followers()

@@ -74,6 +74,7 @@ func (a *actor) tendLead() {
 	for l.proposals.Len() > 0 && l.proposals.At(0).index <= committed {
 		l.proposals.Pop().done(nil)
 	}
+	a.answerChange()
 	a.tendFollowers()
 	// Once a batch of its own term is committed, so is all that any leader before it has confirmed.
 	if !l.readied && !l.fenced && a.store.Term(committed) == l.term && a.ctx.Elapsed() < l.leaseEnd {

@@ -28,6 +28,8 @@ type membership struct {
 	changes []change
 	// changing says that a roster is on its way, and asked that it is for the first of changes.
 	changing, asked bool
+	// answerBy is a tick, and not 0 from when that change is committed until it is answered.
+	answerBy int
 	// mending is the damaged node that is next to start over, and startOver the same once the group can spare it.
 	mending, startOver uint64
 }
@@ -36,7 +38,7 @@ func (m *membership) failChanges() {
 	for _, c := range m.changes {
 		c.done(errNotLeading)
 	}
-	m.changes, m.asked = nil, false
+	m.changes, m.asked, m.answerBy = nil, false, 0
 }
 
 func (a *actor) onChange(c change) {
@@ -54,12 +56,25 @@ func (a *actor) onChange(c change) {
 func (a *actor) finishChange() {
 	l := a.lead
 	a.news.due = true
-	if l.changing = false; l.asked {
-		a.spreadNews()
-		l.changes[0].done(nil)
-		l.changes, l.asked = l.changes[1:], false
+	if l.changing = l.asked; l.asked {
+		l.answerBy = a.ticks + electionTicks
 	}
 	a.renewLease()
+}
+
+// answerChange waits for the voters to hear of the commit. Until then they count by the roster
+// before, so if this node died they would need the vote of one that the operator has done away with.
+func (a *actor) answerChange() {
+	l := a.lead
+	isUnaware := func(p *peer) bool {
+		return p.reachable() && a.roster.seat(p.Name).Voter == p.id && p.card().RosterVersion < a.roster.Version
+	}
+	if l.answerBy == 0 || a.ticks < l.answerBy && a.peerWhere(isUnaware) != nil {
+		return
+	}
+	a.spreadNews()
+	l.changes[0].done(nil)
+	l.changes, l.changing, l.asked, l.answerBy = l.changes[1:], false, false, 0
 }
 
 func (a *actor) tendMembers() {
