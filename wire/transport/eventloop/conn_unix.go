@@ -37,8 +37,9 @@ type conn struct {
 	woken     atomic.Bool // a pass is due; stays set once closed
 	aborted   atomic.Bool
 	paused    atomic.Bool
-	enrolling atomic.Bool // on its way back from being parked
-	listed    bool        // in loop.woken, and guarded by loop.mu
+	enrolling atomic.Bool   // on its way back from being parked
+	openings  atomic.Uint32 // of sockets that gnet has made for it
+	listed    bool          // in loop.woken, and guarded by loop.mu
 
 	// mu keeps the loop and the [shortcut] apart, and guards the rest.
 	mu      sync.Mutex
@@ -83,6 +84,7 @@ func (c *conn) Pause(paused bool) {
 
 // open is told of each socket that gnet has made for the connection.
 func (c *conn) open(socket gnet.Conn) {
+	c.openings.Add(1)
 	c.mu.Lock()
 	if accept := c.accept; accept != nil {
 		c.loop.connCount.Add(1)

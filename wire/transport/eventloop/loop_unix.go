@@ -17,6 +17,9 @@ import (
 	"github.com/troupemq/troupe/wire/transport/gate"
 )
 
+// errUnwatched is inferred from a missing OnOpen: when the poller refuses a socket, gnet closes it and reports success.
+var errUnwatched = errors.New("the system refused to watch another socket; on Linux, see fs.epoll.max_user_watches")
+
 // A loop is one event loop, and its list of connections that have been woken.
 //
 // It is called to that list by a bell: a byte on a socket pair that it polls
@@ -29,6 +32,7 @@ type loop struct {
 	engine    *gnet.Client
 	scheduler *supervision.Pool
 	bell      *os.File
+	hearsBell bool // set before startLoop returns
 	connCount atomic.Int64
 	errands   atomic.Int64 // see [loop.beginErrand]
 	gate      *gate.Gate
@@ -61,7 +65,10 @@ func startLoop(config Config) (*loop, error) {
 	if l.engine, err = startEngine(l, config.Logger); err != nil {
 		return nil, errors.Join(err, bell.Close(), ear.Close())
 	}
-	if _, err := l.engine.Enroll(ear); err != nil {
+	if _, err = l.engine.Enroll(ear); err == nil && !l.hearsBell {
+		err = errUnwatched
+	}
+	if err != nil {
 		return nil, errors.Join(err, l.stop())
 	}
 	return l, nil
@@ -110,7 +117,11 @@ func (l *loop) enroll(socket net.Conn, c *conn) error {
 	}
 	l.beginErrand()
 	defer l.errands.Add(-1)
+	before := c.openings.Load()
 	_, err := l.engine.EnrollContext(socket, c)
+	if err == nil && c.openings.Load() == before {
+		return errUnwatched
+	}
 	return err
 }
 
@@ -121,7 +132,7 @@ func (l *loop) OnOpen(socket gnet.Conn) ([]byte, gnet.Action) {
 		c.open(socket)
 		l.leave()
 	} else {
-		l.poller = pollerOf(socket.EventLoop())
+		l.poller, l.hearsBell = pollerOf(socket.EventLoop()), true
 	}
 	return nil, gnet.None
 }

@@ -45,9 +45,11 @@ func (e *echo) Output(scratch []byte, _ int) ([]byte, bool) {
 
 func (*echo) Closed(error) {}
 
-// serveEcho uses a pool with no workers, so only the loop can run a turn.
+// serveEcho by default uses a pool with no workers, so only the loop can run a turn.
 func serveEcho(t *testing.T, config Config, afterWake func(*conn)) (*Network, string) {
-	config.Scheduler = supervision.NewPool(0)
+	if config.Scheduler == nil {
+		config.Scheduler = supervision.NewPool(0)
+	}
 	n, err := New(config)
 	must(t, err)
 	t.Cleanup(func() { must(t, n.Close()) })
