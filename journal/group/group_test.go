@@ -270,6 +270,23 @@ func TestARemovalHoldsIfTheLeaderDiesAsItAnswers(t *testing.T) {
 	}
 }
 
+func TestACommittedChangeIsNotAnsweredAsFailedWhenTheLeadGoes(t *testing.T) {
+	l := running(t, 1, "abcde")
+	leader, gone, unaware := l.active(), l.followers()[0], l.followers()[1]
+	unaware.cut = true
+	var answers []error
+	leader.life.node.Remove(gone.name, func(err error) { answers = append(answers, err) })
+	l.await("the commit", func() bool { return len(leader.status().Members) == 4 })
+	if len(answers) > 0 {
+		t.Fatalf("it was answered too soon for this test: %v", answers)
+	}
+	leader.life.node.HandOver("")
+	l.await("an answer", func() bool { return len(answers) > 0 })
+	if l.Advance(5 * time.Second); len(answers) != 1 || answers[0] != nil {
+		t.Errorf("the answers are %v", answers)
+	}
+}
+
 func TestChangesThatAreRefused(t *testing.T) {
 	l := running(t, 11, "abc")
 	leader, followers := l.active(), l.followers()

@@ -224,7 +224,7 @@ func (a *actor) fence() {
 		l.proposals.Pop().done(journal.ErrFenced)
 	}
 	a.store.Unlead()
-	l.failChanges()
+	l.endChanges()
 }
 
 // handOver reports whether there is a successor, which Raft then brings up to date and has campaign.

@@ -34,9 +34,14 @@ type membership struct {
 	mending, startOver uint64
 }
 
-func (m *membership) failChanges() {
-	for _, c := range m.changes {
-		c.done(errNotLeading)
+// endChanges answers all that wait. One that is committed holds under any later leader.
+func (m *membership) endChanges() {
+	for i, c := range m.changes {
+		if i == 0 && m.answerBy != 0 {
+			c.done(nil)
+		} else {
+			c.done(errNotLeading)
+		}
 	}
 	m.changes, m.asked, m.answerBy = nil, false, 0
 }
