@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -88,12 +89,21 @@ func TestAnInterruptEndsAReceiveWhoseOutputIsStuck(t *testing.T) {
 
 func TestAnInterruptedSendReportsEvenIfTheSignalEchoes(t *testing.T) {
 	t.Parallel()
-	send := slowPipe(serve(t, t.TempDir()))
-	// Signals that come too close together merge, so it takes many to be sure of a repeat.
-	for range 1000 {
-		check(t, send.Process.Signal(os.Interrupt))
+	const echoPeriod = 250 * time.Millisecond
+	for range 10 {
+		send, began := slowPipe(serve(t, t.TempDir())), time.Now()
+		// Signals that come too close together merge, so it takes many to be sure of a repeat.
+		for range 1000 {
+			check(t, send.Process.Signal(os.Interrupt))
+		}
+		send.exits(1)
+		// After a stall that long, a repeat rightly counts as a second signal.
+		if report := send.stderr.String(); report != "" || time.Since(began) < echoPeriod {
+			wantParts(t, report, "interrupted", "confirmed: 1")
+			return
+		}
 	}
-	send.exits(1, "interrupted", "confirmed: 1")
+	t.Error("it never reported")
 }
 
 func TestASecondSignalDoesNotWaitForTheBroker(t *testing.T) {
