@@ -30,3 +30,13 @@ func TestAckJustBeforeALossIsNoFailure(t *testing.T) {
 	r.settle()
 	r.holds("q", "1", "2")
 }
+
+// An AMQP link closes with nothing seen, so only the ack says that the application has had the message.
+func TestAckBeforeACloseAndALossStillMarks(t *testing.T) {
+	r := newSmallRig(t)
+	r.producer("q").send("1", "2")
+	n := r.connect()
+	n.consumer("q", 2).post(actors.Settle{First: 1, Last: 1, Tx: n.begin()}, actors.CloseLink{Blameless: true}, actors.CloseSession{})
+	r.settle()
+	r.consumer("q", 10).expect("1!", "2")
+}

@@ -89,6 +89,9 @@ type attachment struct {
 	// heldBytes is the size of the former. It is brimming if that has kept the next message from it.
 	heldBytes int64
 	brimming  bool
+	// droppedAckTag is the highest of its acks that came too late for their transaction.
+	// The application has seen that far, whatever the link says as it closes.
+	droppedAckTag uint64
 	// solo is the place of a delivery that has had the consumer to itself, or 0.
 	solo              uint64
 	isolated, benched bool // the latest was a suspect; it is waiting because of one

@@ -47,7 +47,9 @@ func (q *queue) settleAll(ctx *supervision.Context) bool {
 func (q *queue) apply(ctx *supervision.Context, s *settling, work *int) bool {
 	a := s.by
 	if s.Tx != 0 && a.tie.sessionOver.Load() {
-		return true // It cannot commit, and the coordinator no longer knows why. The detach gives these back.
+		// It cannot commit, and the coordinator no longer knows why. The detach gives these back.
+		a.droppedAckTag = max(a.droppedAckTag, s.Last)
+		return true
 	}
 	for tag, place := a.held.seek(s.First); place != 0 && tag <= s.Last; tag, place = a.held.seek(tag + 1) {
 		if *work--; *work < 0 {
@@ -61,7 +63,10 @@ func (q *queue) apply(ctx *supervision.Context, s *settling, work *int) bool {
 		if s.Elsewhere && s.Outcome != Accepted {
 			q.shun(a, place)
 		}
-		g := q.groupOf(e)
+		g, outcome := q.groupOf(e), s.Outcome
+		if outcome == Released && tag <= a.droppedAckTag {
+			outcome = interrupted
+		}
 		switch {
 		case s.Outcome == Accepted && s.Tx != 0:
 			q.traceBy(StepAcknowledgedInTx, e, a)
@@ -70,7 +75,7 @@ func (q *queue) apply(ctx *supervision.Context, s *settling, work *int) bool {
 			q.traceBy(StepAcknowledged, e, a)
 			q.totals.acknowledged++
 			q.remove(e)
-		case !q.giveBack(ctx, a, e, s.Outcome):
+		case !q.giveBack(ctx, a, e, outcome):
 			q.wantHeld(s, tag)
 			return false
 		}
