@@ -307,3 +307,18 @@ producer p jobs count=20 rules=key keys=1
 advance 1s
 `), 40)
 }
+
+func TestAPartitionMayMakeAConsumerLookStalled(t *testing.T) {
+	passesWith(t, parse(t, `
+world socket=4096
+broker
+  memory_limit: 16384
+consumer c2 prices.eu::audit
+producer p4 topic://prices.eu size=0..20000
+consumer c9 prices.eu::audit
+consumer c16 topic://prices.*
+advance 6ms
+partition broker
+advance 17s
+`), 900021606)
+}

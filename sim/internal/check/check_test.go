@@ -33,6 +33,31 @@ func delivery(m *Message, marked bool) Delivery {
 	return Delivery{Message: m.ID, ID: uint64(m.ID), Address: "q", Body: m.Body, Durable: true, Redelivered: marked}
 }
 
+// seeAcrossACrash has a message with a duplicate key come unmarked twice, and with its id only the second time.
+func (s *story) seeAcrossACrash(durable bool) {
+	m := s.offer()
+	m.Durable, m.Properties = durable, map[string]any{DuplicateProperty: "key"}
+	d := delivery(m, false)
+	d.ID, d.Durable, d.Properties = 0, durable, m.Properties
+	s.consumer("q").See(d)
+	s.Down()
+	s.Up()
+	d.ID = 7
+	s.consumer("q").See(d)
+}
+
+// drainAfterLosses has a drain bring one of two messages.
+func (s *story) drainAfterLosses(losses int) {
+	first, _ := s.send(), s.send()
+	for range losses {
+		s.consumer("q").Ended(false)
+	}
+	s.now += time.Hour
+	c, asked := s.consumer("q"), s.Now()
+	c.See(delivery(first, true))
+	c.RanDry(asked, 1)
+}
+
 // These are the rules, and the excuses, that no planted bug reaches.
 func TestRulesAndExcuses(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -186,6 +211,10 @@ func TestRulesAndExcuses(t *testing.T) {
 			s.Down()
 			s.Finish()
 		}},
+		"a transient message stored again after a crash, first seen with no id": {"", func(s *story) { s.seeAcrossACrash(false) }},
+		"a durable one, which can only be the same again":                       {Unmarked, func(s *story) { s.seeAcrossACrash(true) }},
+		"a drain that a suspect may bar":                                        {"", func(s *story) { s.drainAfterLosses(2) }},
+		"a drain that nothing bars":                                             {Protocol, func(s *story) { s.drainAfterLosses(1) }},
 		"a repeat from a queue's restart, read after the broker's": {"", func(s *story) {
 			m, c := s.send(), s.consumer("q")
 			c.See(delivery(m, false))

@@ -169,7 +169,8 @@ func (c *Consumer) copyOf(m *Message, id uint64, death Death) *messageCopy {
 	case m.confirmed < q.asked && !m.repeated: // One that reached no queue left no key, so its repeat is new.
 		c.ledger.violate(Invented, m, "was delivered by %q, which did not exist when it was confirmed", q.name)
 	}
-	if id == 0 && c.ledger.mayHaveTwins(m, deadLetter) || slices.Contains(m.blurredIn, q) {
+	seenWithNoID := func(known *messageCopy) bool { return known.queue == q && known.id == 0 && known.sightings != nil }
+	if (id == 0 || slices.ContainsFunc(m.copies, seenWithNoID)) && c.ledger.mayHaveTwins(m, deadLetter) || slices.Contains(m.blurredIn, q) {
 		return c.ledger.blur(m, q, deadLetter)
 	}
 	mayRepeat := c.ledger.mayRepeat(m)

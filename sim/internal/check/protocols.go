@@ -124,6 +124,9 @@ func (c *Consumer) RanDry(asked time.Duration, arrived int) {
 	if l.profiles != nil || l.changes != nil || q.members != nil || l.anyCard(q, func(c *card) bool { return c != nil && c.paused.ever(asked, never, is(true)) }) {
 		return
 	}
+	if lost := q.opened - q.closed - 1; lost >= suspectLosses { // A suspect may bar the way.
+		return
+	}
 	var waiting []*Message
 	for _, m := range l.sent {
 		for _, held := range m.copies {

@@ -15,7 +15,11 @@ type Redelivery struct {
 	Multiplier, Jitter float64
 }
 
-const defaultMaxDeliveries = 10
+const (
+	defaultMaxDeliveries = 10
+	// suspectLosses is how many lost consumers must have held a message before it is delivered alone.
+	suspectLosses = 2
+)
 
 // A Reason is why a message is a dead letter. The checkers leave the others to the rules that cause them.
 type Reason uint8

@@ -2,6 +2,7 @@ package play
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/troupemq/troupe/actors/fault"
@@ -152,6 +153,7 @@ func (c *client) judge(err error) {
 	case err == nil, errors.Is(err, errKilled), errors.Is(err, guest.ErrRefusal), errors.Is(err, guest.ErrOverdue), refusal(err):
 	case errors.Is(err, fault.NotActive) && !c.broker.isAlone():
 	case c.broker.isMember() && c.outcome.Faults["drain"] > 0 && !errors.Is(err, fault.Protocol) && !errors.Is(err, fault.Internal):
+	case closedAsStalled(err) && c.disturbed:
 	case denied(err) && c.broker.guarded:
 		// Whoever got in before there were users has to log in afresh.
 		if errors.Is(err, fault.Unauthenticated) && !c.reconnects {
@@ -160,6 +162,11 @@ func (c *client) judge(err error) {
 	case denied(err), errors.Is(err, fault.Protocol), errors.Is(err, fault.Internal) && c.broker.panics == 0, !c.disturbed:
 		c.report(check.Unexpected, 0, c.machine.Name+" got an error that no fault explains: "+err.Error())
 	}
+}
+
+// closedAsStalled has only the text to tell this limit from those of a user.
+func closedAsStalled(err error) bool {
+	return errors.Is(err, fault.LimitExceeded) && strings.Contains(err.Error(), "the client read nothing")
 }
 
 // refusal reports whether err is the broker's answer to what the scenario asked for.
