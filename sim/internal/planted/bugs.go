@@ -26,7 +26,7 @@ var bugs = []bug{
 		"journal/scan.go", "; h.intact(body) {", "; h.intact(body) || h.sequence >= s.manifest.seal.sequence {"},
 	{"torn-tail-refused", "recovery takes a torn tail for damage", check.Unexpected,
 		"journal/scan.go", "case !confirmed:", "case !confirmed && !found:"},
-	{"damage-taken-for-tail", "recovery ends the log at a confirmed batch that has rotted", check.Lost,
+	{"damage-taken-for-tail", "recovery ends the log at a confirmed batch that has rotted", check.Count,
 		"journal/scan.go", "case !confirmed:", "case !confirmed || found:"},
 	{"recovery-does-not-sync", "recovery builds on what a killed process left unsynced", check.Unexpected,
 		"journal/open.go", "range f.from(m.seal.segment) {", "range f.numbers[:0] {"},
@@ -273,6 +273,8 @@ var bugs = []bug{
 
 // habitats names the scenario in which to look for a bug that few of the others could show.
 var habitats = map[string]string{
+	"damage-taken-for-tail": "rot-is-not-a-torn-tail",
+
 	"rule-copy-not-recorded": "routing", "moved-message-stays": "routing", "pool-not-reserved": "sources-share-a-targets-limit",
 	"claim-not-checked": "pairs", "lost-lock-taken-for-death": "pairs", "spares-inherited": "pairs",
 	"drain-answered-early": "protocol-flow", "drained-credit-kept": "drain-keeps-order", "overdraft-unbounded": "blocked-overdraft-is-bounded",
